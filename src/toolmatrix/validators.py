@@ -1,0 +1,80 @@
+"""jsonschema, set up to be safe: the schema's own draft, formats checked, nothing fetched."""
+
+import sys
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+import regex
+
+from .values import Schema, Tool
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+    from jsonschema.protocols import Validator
+
+PATTERN_SECONDS = 0.5
+
+
+@lru_cache(maxsize=4096)
+def tool_validator(tool: Tool) -> "Validator":
+    return validator_for(tool.parameters)
+
+
+def validator_for(schema: Schema) -> "Validator":
+    """For a part of the schema, use `.evolve(schema=part)`, which keeps references working."""
+    from referencing import Registry
+
+    draft = _draft(schema.get("$schema"))
+    # Left in, "$schema" would switch back to the stock class at every reference to the root.
+    body = {key: value for key, value in schema.items() if key != "$schema"}
+    return draft(body, registry=Registry(), format_checker=_draft(None).FORMAT_CHECKER)
+
+
+@cache
+def _draft(uri: str | None) -> "type[Validator]":
+    _import_jsonschema()
+    from jsonschema import Draft202012Validator, validators
+
+    stock = validators.validator_for({"$schema": uri} if uri else {}, default=Draft202012Validator)
+    extended: type[Validator] = validators.extend(stock, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    return extended
+
+
+def _pattern(validator: "Validator", pattern: str, text: Any, schema: Schema) -> "Iterator[ValidationError]":
+    """Unlike `re`, `regex` reads \\p{L} and (?<name>), and gives up on text that makes a pattern explode."""
+    from jsonschema import ValidationError
+
+    if not isinstance(text, str):
+        return
+    try:
+        if not compile_pattern(pattern).search(text, timeout=PATTERN_SECONDS):
+            yield ValidationError(f"{text!r} does not match {pattern!r}")
+    except TimeoutError:
+        yield ValidationError(f"the text takes too long to match against {pattern!r}")
+
+
+@lru_cache(maxsize=1024)
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
+    # In JSON Schema "$" is the very end, where Python's also matches before a final newline.
+    tokens = regex.findall(r"\\.|\[(?:\\.|[^\]\\])*\]|.", pattern, flags=regex.DOTALL)
+    return regex.compile("".join(r"\Z" if token == "$" else token for token in tokens))
+
+
+def _import_jsonschema() -> None:
+    """Put off the grammars behind the two `iri` formats, which take 1.4 s to build, until one is checked."""
+    if "jsonschema" in sys.modules or "rfc3987_syntax" in sys.modules:
+        return
+
+    def is_valid_syntax(term: str, value: str) -> bool:
+        import rfc3987_syntax
+
+        return bool(rfc3987_syntax.is_valid_syntax(term, value))
+
+    stand_in = type(sys)("rfc3987_syntax")
+    vars(stand_in)["is_valid_syntax"] = is_valid_syntax
+    sys.modules["rfc3987_syntax"] = stand_in
+    try:
+        import jsonschema  # noqa: F401
+    finally:
+        del sys.modules["rfc3987_syntax"]

@@ -1,0 +1,50 @@
+"""The frozen values that every other layer passes around."""
+
+from .cases import Case, Expected, Mismatch
+from .errors import InputError, LoopFailed, ToolmatrixError
+from .models import DIALECTS, TARGETS, Abilities, Dialect, Model, Price, Target
+from .modes import MODES, OUTAGES, TEN_MODES, Blame, Mode
+from .tools import Finding, Json, Schema, Tool, digest
+from .trials import Evidence, Outcome, Run, Trial
+from .turns import CallResult, Exchange, Turn
+from .wire import AUTO, Call, Choice, Message, Reply, Request, Usage
+
+__all__ = [
+    "AUTO",
+    "DIALECTS",
+    "MODES",
+    "OUTAGES",
+    "TARGETS",
+    "TEN_MODES",
+    "Abilities",
+    "Blame",
+    "Call",
+    "CallResult",
+    "Case",
+    "Choice",
+    "Dialect",
+    "Evidence",
+    "Exchange",
+    "Expected",
+    "Finding",
+    "InputError",
+    "Json",
+    "LoopFailed",
+    "Message",
+    "Mismatch",
+    "Mode",
+    "Model",
+    "Outcome",
+    "Price",
+    "Reply",
+    "Request",
+    "Run",
+    "Schema",
+    "Target",
+    "Tool",
+    "ToolmatrixError",
+    "Trial",
+    "Turn",
+    "Usage",
+    "digest",
+]

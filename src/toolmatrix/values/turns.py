@@ -1,0 +1,67 @@
+"""The record of one run of the call loop."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .tools import Json
+from .wire import Call, Message, Reply
+
+
+@dataclass(frozen=True, slots=True)
+class CallResult:
+    """What became of one call. Every call of a usable reply gets exactly one."""
+
+    call: Call  # under the author's names, with the id that its result went back under
+    status: Literal["ran", "rejected", "replayed", "held", "failed", "unknown"]
+    content: str  # what the model was told
+    arguments: Json | None = None  # set once they passed validation
+    mode: str | None = None
+    path: str = ""  # the offending argument, as a JSON path
+    detail: str = ""
+    key: str | None = None  # a write's idempotency key
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One HTTP request and what came of it. It holds no header, so no key."""
+
+    model: str  # the alias
+    url: str
+    body: Json  # without "tools", which is the same in every request and so is kept apart
+    tools: str  # the JSON text of the body's "tools" value; empty for none
+    status: int  # 0 when no response came
+    content_type: str
+    raw: str  # the response body
+    reply: Reply
+    latency_ms: float = 0.0
+    ttft_ms: float | None = None
+    dropped: tuple[str, ...] = ()  # what was asked for and the dialect could not express, in words
+    simulated: bool = False
+    results: tuple[CallResult, ...] = ()
+    fault: str | None = None  # what the loop found wrong with the reply as a whole, such as call_in_text
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    text: str
+    messages: list[Message]
+    modes: list[str]  # every failure mode met, once each, in order
+    deviations: list[str]
+    exchanges: list[Exchange]
+    adaptations: list[str]  # what the loop changed to get along with a model, in words
+    retries: int  # requests sent again after an outage
+    operation: str
+
+    @property
+    def model(self) -> str | None:
+        """The alias that answered last."""
+        return self.exchanges[-1].model if self.exchanges else None
+
+    @property
+    def results(self) -> list[CallResult]:
+        return [result for exchange in self.exchanges for result in exchange.results]
+
+    @property
+    def unsettled(self) -> list[CallResult]:
+        """Writes that may or may not have happened. Settle each through the ledger."""
+        return [result for result in self.results if result.status == "unknown"]
