@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import asdict, is_dataclass
 from typing import Any, NoReturn
 
 import orjson
@@ -14,6 +15,21 @@ def dumps(value: Any) -> bytes:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:  # integers past 64 bits, lone surrogates
         return json.dumps(value, separators=(",", ":")).encode()
+
+
+def result_text(result: Any) -> str:
+    """A handler's result as the model will read it. It never raises: the handler has already run."""
+    try:
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError, RecursionError):
+        text = repr(result)
+    return text.encode(errors="replace").decode()
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
 
 
 def loads_strictly(text: str) -> Any:

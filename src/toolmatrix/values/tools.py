@@ -10,10 +10,10 @@ Json = dict[str, Any]
 Schema = Json
 
 
-def digest(value: Any) -> str:
+def digest(value: Any, length: int = 16) -> str:
     """A short content hash that ignores key order."""
     text = json.dumps(value, sort_keys=True, default=repr)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 @dataclass(frozen=True, eq=False)

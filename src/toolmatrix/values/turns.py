@@ -12,8 +12,8 @@ class CallResult:
     """What became of one call. Every call of a usable reply gets exactly one."""
 
     call: Call  # under the author's names, with the id that its result went back under
-    status: Literal["ran", "rejected", "replayed", "held", "failed", "unknown"]
-    content: str  # what the model was told
+    status: Literal["valid", "rejected", "ran", "replayed", "held", "failed", "unknown"]  # valid: not run yet
+    content: str = ""  # what the model was told
     arguments: Json | None = None  # set once they passed validation
     mode: str | None = None
     path: str = ""  # the offending argument, as a JSON path
@@ -38,7 +38,12 @@ class Exchange:
     dropped: tuple[str, ...] = ()  # what was asked for and the dialect could not express, in words
     simulated: bool = False
     results: tuple[CallResult, ...] = ()
-    fault: str | None = None  # what the loop found wrong with the reply as a whole, such as call_in_text
+    faults: tuple[str, ...] = ()  # what validation found wrong with the reply as a whole
+
+    @property
+    def modes(self) -> list[str]:
+        found = [self.reply.failure, *self.faults, *(result.mode for result in self.results)]
+        return list(dict.fromkeys(mode for mode in found if mode))
 
 
 @dataclass(frozen=True, slots=True)
