@@ -2,6 +2,7 @@
 
 from .cases import Case, Expected, Mismatch
 from .errors import InputError, LoopFailed, ToolmatrixError
+from .limits import Limits
 from .models import DIALECTS, TARGETS, Abilities, Dialect, Model, Price, Target
 from .modes import MODES, OUTAGES, TEN_MODES, Blame, Mode
 from .tools import Finding, Json, Schema, Tool, digest
@@ -29,6 +30,7 @@ __all__ = [
     "Finding",
     "InputError",
     "Json",
+    "Limits",
     "LoopFailed",
     "Message",
     "Mismatch",
