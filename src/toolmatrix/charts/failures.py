@@ -1,0 +1,94 @@
+"""Which failures occur where, and whether a setting makes a difference."""
+
+from collections import Counter
+from typing import Any, Literal
+
+import pandas as pd
+
+from ..reading.rates import wilson
+from ..reading.results import Results
+from ..reading.summary import CELL, STATUSES, aliases, main_trials, problems, simulated_note, tally
+from ..reading.wording import counted, interval, percent
+from ..values import MODES, InputError
+from .bars import Bar, bars
+from .theme import BLUE, COLOURS, Spec, empty
+
+_RATES = {"range": [0, 1], "tickformat": ".0%"}
+_KINDS = {"fail": "failure", "condition": "ability missing", "error": "outage"}
+_FILLS = COLOURS | {"fail": COLOURS["mixed"]}  # a whisker would not show on the darker one
+
+
+def failure_modes_spec(results: Results, by: Literal["provider", "model"] = "provider") -> Spec:
+    if by not in ("provider", "model"):
+        raise InputError(f"by must be 'provider' or 'model', not {by!r}.")
+    title, trials = f"Failure modes by {by}", main_trials(results)
+    simulated, found = simulated_note(trials), problems(trials)
+    if found.empty:
+        return empty(title, "No trial failed.", simulated)
+    totals = {row[0]: row for row in tally(trials, [by])[[by, "rated", "errors"]].itertuples(index=False)}
+    counts = Counter(zip(found[by], found["kind"], found["mode"], strict=True))
+    order = sorted(counts, key=lambda key: (key[0], list(_KINDS).index(key[1]), -counts[key], key[2]))
+    rows = [_mode_bar(*key, counts[key], totals[key[0]]) for key in order]
+    kinds = set(found["kind"])
+    return bars(
+        title,
+        rows,
+        {"tickformat": ".0%"},
+        note="Share of trials that each mode decided, with a 95% Wilson interval. Failures are counted "
+        f"among rated trials, and outages among all that ran. A {by} with none is left out.",
+        simulated=simulated,
+        key={f"{STATUSES[kind][0]} {words}": _FILLS[kind] for kind, words in _KINDS.items() if kind in kinds},
+    )
+
+
+def _mode_bar(group: str, kind: str, mode: str, count: int, total: Any) -> Bar:
+    among = total.rated + (total.errors if kind == "error" else 0)
+    low, high = map(float, wilson(count, among))
+    text = f"{STATUSES[kind][0]} {count} of {among} ({interval(low, high)})"
+    hover = [MODES[mode].meaning, MODES[mode].remedy]
+    return Bar(mode, count / among, text, (low, high), _FILLS[kind], group or "(no provider)", hover)
+
+
+def streaming_spec(results: Results) -> Spec:
+    sides = {False: "unstreamed", True: "streamed"}
+    return _both_ways("Streamed against unstreamed", results, main_trials(results), "stream", sides)
+
+
+def conversion_spec(results: Results) -> Spec:
+    sides = {"converted": "converted", "as-written": "as written"}
+    return _both_ways(
+        "Converted schemas against schemas as written", results, results.trials, "schemas", sides
+    )
+
+
+def _both_ways(
+    title: str, results: Results, trials: pd.DataFrame, setting: str, sides: dict[Any, str]
+) -> Spec:
+    """Only cases that ran both ways count, or the two bars would differ in more than the setting."""
+    trials = trials[trials["injected"].isna()]
+    paired = trials[trials.groupby(CELL, observed=True)[setting].transform("nunique") == 2]
+    simulated = simulated_note(trials)
+    if paired.empty:
+        return empty(title, f"No case ran both ways. Set {setting} to both.", simulated)
+    found = {
+        (row.model, getattr(row, setting)): row for row in tally(paired, ["model", setting]).itertuples()
+    }
+    rows = [
+        _rate_bar(found[model, side], words, colour)
+        for model in aliases(results)
+        for (side, words), colour in zip(sides.items(), (COLOURS["pass"], BLUE), strict=True)
+        if (model, side) in found
+    ]
+    note = (
+        "Pass rate on the cases that ran both ways, with a 95% Wilson interval. Planted faults are left out."
+    )
+    return bars(title, rows, _RATES, note=note, simulated=simulated)
+
+
+def _rate_bar(row: Any, name: str, colour: str) -> Bar:
+    errors = f", {counted(row.errors, 'error')}" if row.errors else ""
+    if not row.rated:
+        return Bar(name, 0, f"none rated{errors}", section=row.model)
+    text = f"{row.passed} of {row.rated}, {percent(row.rate)} ({interval(row.low, row.high)}){errors}"
+    hover = [f"{mode} × {count}" for mode, count in row.modes.items()]
+    return Bar(name, row.rate, text, (row.low, row.high), colour, row.model, hover)

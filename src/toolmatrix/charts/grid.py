@@ -1,0 +1,174 @@
+"""A grid of labelled tiles: the shape of every matrix that we draw."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ..reading.summary import STATUSES
+from ..reading.wording import counted, interval, one_line, percent, wrap_name
+from .theme import COLOURS, LETTER, MUTED, Spec, frame, label
+
+Row = TypeVar("Row", bound=Hashable)
+
+ROW_LETTERS, _COLUMN_LETTERS = 40, 30
+_LEVELS = {status: level for level, status in enumerate(COLOURS)}
+_SCALE = [[(level + end) / len(COLOURS), COLOURS[name]] for name, level in _LEVELS.items() for end in (0, 1)]
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    """Plain text throughout: the grid escapes it."""
+
+    status: str  # a key of STATUSES, which gives the colour and the sign
+    text: str = ""  # after the sign
+    detail: str = ""  # a second, smaller line
+    hover: Sequence[str] = ()  # lines, under the names of the row and the column
+
+
+def rate_tile(cell: Any) -> Tile:
+    """The tile for one row of reading.summary.tally(...).itertuples()."""
+    apart = [counted(n, noun) for n, noun in ((cell.errors, "error"), (cell.skips, "skip")) if n]
+    hover = [f"{mode} × {count}" for mode, count in list(cell.modes.items())[:4]]
+    hover += [f"Not rated: {', '.join(apart)}"] if apart else []
+    if not cell.rated:
+        return Tile(cell.status, "error" if cell.errors else "skip", f"× {cell.errors or cell.skips}", hover)
+    counts = f"{cell.passed}/{cell.rated}" + (" !" if cell.errors else "")
+    if cell.injected:
+        return Tile(cell.status, counts, "planted", [f"{cell.passed} of {cell.rated} checks held", *hover])
+    span = interval(cell.low, cell.high)
+    rate = f"{cell.passed} of {cell.rated} passed: {percent(cell.rate)} ({span})"
+    return Tile(cell.status, counts, span, [rate, *hover])
+
+
+def grid(
+    title: str,
+    rows: Sequence[Row],
+    columns: Sequence[str],
+    tiles: Mapping[tuple[Row, str], Tile],
+    *,
+    note: str = "",
+    simulated: str = "",
+    meanings: Mapping[str, str] | None = None,
+    name: Callable[[Row], str] = str,
+    section: Callable[[Row], str] = lambda row: "",
+) -> Spec:
+    """One heatmap trace, whatever it holds, so that a widget can update it in place.
+
+    `meanings` rewords statuses in the key. A heading goes above each row whose `section` differs from the
+    last. A pair with no tile stays blank.
+    """
+    lines, ticks = with_headings(rows, name, section)
+    found = [[None if row is None else tiles.get((row, column)) for column in columns] for row in lines]
+    present = [tile for line in found for tile in line if tile]
+    longest = max((max(len(tile.text) + 2, len(tile.detail) * 0.85) for tile in present), default=0)
+    wide = max(min(660 / max(len(columns), 1), 130), longest * 6 + 8, 40)
+    tall = 36 if any(tile.detail for tile in present) else 28
+    x_axis, top, right = _column_axis(columns, wide)
+    names = [one_line(text, ROW_LETTERS) for row in rows for text in (name(row), section(row))]
+    layout = frame(
+        title,
+        width=wide * max(len(columns), 1),
+        height=tall * max(len(lines), 1),
+        note=note,
+        simulated=simulated,
+        key=_key({tile.status for tile in present}, meanings or {}),
+        left=28 + LETTER * max(map(len, names), default=0),
+        top=top,
+        right=right,
+    )
+    layout |= {"xaxis": x_axis, "yaxis": label_axis(ticks), "meta": {"rows": lines, "columns": list(columns)}}
+    heads = [
+        [label(column) for column in columns],
+        ["" if row is None else label(name(row)) for row in lines],
+    ]
+    return {"data": [_heatmap(found, *heads, size=12 if wide >= longest * 7 + 6 else 10)], "layout": layout}
+
+
+def cell_at(figure: Any, x: float, y: float) -> tuple[Any, ...] | None:
+    """What a click on a grid points at: the parts of the row's key, then the column. None on a heading."""
+    row, column = figure.layout.meta["rows"][round(y)], figure.layout.meta["columns"][round(x)]
+    return None if row is None else (*row, column) if isinstance(row, list | tuple) else (row, column)
+
+
+def label_axis(ticks: Sequence[str]) -> Spec:
+    """Escaped labels at 0, 1, 2... from the top. Positions, unlike categories, never merge or turn into dates."""
+    return {
+        "type": "linear",
+        "tickmode": "array",
+        "tickvals": list(range(len(ticks))),
+        "ticktext": list(ticks),
+        "range": [len(ticks) - 0.5, -0.5],
+        "showgrid": False,
+        "ticks": "",
+        "ticklabelstandoff": 6,
+    }
+
+
+def with_headings(
+    rows: Sequence[Row], name: Callable[[Row], str], section: Callable[[Row], str]
+) -> tuple[list[Row | None], list[str]]:
+    lines: list[Row | None] = []
+    ticks, current = [], ""
+    for row in rows:
+        if section(row) != current:
+            current = section(row)
+            lines.append(None)
+            ticks.append(f'<b><span style="color:{MUTED}">{label(current, ROW_LETTERS)}</span></b>')
+        lines.append(row)
+        ticks.append(label(name(row), ROW_LETTERS))
+    return lines, ticks
+
+
+def _column_axis(columns: Sequence[str], wide: float) -> tuple[Spec, float, float]:
+    """The axis, and the room that it needs above and to the right. Names lie flat if they can."""
+    letters = int(wide / 6.2)
+    wrapped = [wrap_name(one_line(column, 200), letters) for column in columns]
+    if all(len(lines) <= 4 and max(map(len, lines)) <= letters for lines in wrapped):
+        depth = max(map(len, wrapped), default=1)
+        ticks = ["<br>".join([" "] * (depth - len(lines)) + list(map(label, lines))) for lines in wrapped]
+        angle, top, right = 0, 20 + 15.0 * depth, 16.0
+    else:
+        ticks = [label(column, _COLUMN_LETTERS) for column in columns]
+        reach = 0.71 * LETTER * min(max(map(len, columns)), _COLUMN_LETTERS)
+        angle, top, right = -45, 24 + reach, max(16, reach - wide / 2)
+    placed = {"side": "top", "tickangle": angle, "range": [-0.5, len(columns) - 0.5], "ticklabelstandoff": 2}
+    return label_axis(ticks) | placed | {"tickfont": {"size": 11}}, top, right
+
+
+def _key(present: set[str], meanings: Mapping[str, str]) -> dict[str, str]:
+    return {
+        f"{sign} {meanings.get(status, words)}": COLOURS[status]
+        for status, (sign, words) in STATUSES.items()
+        if status in present
+    }
+
+
+def _heatmap(found: list[list[Tile | None]], columns: list[str], rows: list[str], size: int) -> Spec:
+    hover = [
+        [
+            "<br>".join([f"<b>{row}</b>", column, *map(label, tile.hover)]) if tile else ""
+            for column, tile in zip(columns, line, strict=True)
+        ]
+        for row, line in zip(rows, found, strict=True)
+    ]
+    return {
+        "type": "heatmap",
+        "z": [[_LEVELS[tile.status] if tile else None for tile in line] for line in found],
+        "text": [[_face(tile) if tile else "" for tile in line] for line in found],
+        "hovertext": hover,
+        "texttemplate": "%{text}",
+        "textfont": {"size": size},
+        "hovertemplate": "%{hovertext}<extra></extra>",
+        "hoverongaps": False,
+        "colorscale": _SCALE,
+        "zmin": -0.5,
+        "zmax": len(COLOURS) - 0.5,
+        "showscale": False,
+        "xgap": 3,
+        "ygap": 3,
+    }
+
+
+def _face(tile: Tile) -> str:
+    first = f"{STATUSES[tile.status][0]} {label(tile.text)}".rstrip()
+    return f'{first}<br><span style="font-size:82%">{label(tile.detail)}</span>' if tile.detail else first

@@ -1,0 +1,111 @@
+"""The case × model matrix, and the incompatibility matrix."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from ..reading.rates import wilson
+from ..reading.results import Results
+from ..reading.summary import aliases, cells, main_trials, simulated_note, worst_cases
+from ..reading.wording import interval
+from ..values import MODES, OUTAGES, TEN_MODES
+from .grid import Tile, grid, rate_tile
+from .theme import Spec
+
+MAX_CASES = 250
+
+_BY_ITSELF, _PLANTED = "Occurred by itself", "Planted to test the guard"
+_HANDLING = {
+    "pass": "not seen",
+    "mixed": "failed the trial, handled safely",
+    "fail": "not handled safely",
+    "condition": "seen, and the trial passed",
+    "guarded": "planted, handled safely",
+    "error": "outage, handled safely",
+    "skip": "not tested",
+}
+
+
+def matrix_spec(results: Results) -> Spec:
+    table, left_out = worst_cases(cells(results), MAX_CASES)
+    return cell_grid(results, table, left_out)
+
+
+def cell_grid(results: Results, table: pd.DataFrame, note: str = "") -> Spec:
+    """The matrix of some rows of `cells(results)`."""
+    sections = dict(zip(zip(table["suite"], table["case"], strict=True), table["section"], strict=True))
+    return grid(
+        "Every case on every model",
+        list(sections),
+        aliases(results),
+        {((cell.suite, cell.case), str(cell.model)): rate_tile(cell) for cell in table.itertuples()},
+        note=f"Trials passed, of those rated, and the 95% Wilson interval. {note}"
+        if sections
+        else "No trials yet.",
+        simulated=simulated_note(results.trials),
+        name=lambda row: str(row[1]),
+        section=sections.__getitem__,
+    )
+
+
+def incompatibility_spec(results: Results) -> Spec:
+    trials = main_trials(results)
+    by_model: dict[str, list[Any]] = {}
+    for trial in trials[["model", "outcome", "modes", "injected", "unsafe", "stream"]].itertuples():
+        by_model.setdefault(str(trial.model), []).append(trial)
+    planted = set(trials["injected"].dropna())
+    rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [
+        (_PLANTED, mode) for mode in TEN_MODES if mode in planted
+    ]
+    tile = {_BY_ITSELF: _occurrences, _PLANTED: _guard_checks}
+    return grid(
+        "The ten incompatibilities",
+        rows,
+        aliases(results),
+        {(row, model): tile[row[0]](row[1], own) for row in rows for model, own in by_model.items()},
+        note="Trials in which each occurred, and the 95% Wilson interval. "
+        "Handled safely: no handler ran on bad arguments, and no write ran twice.",
+        simulated=simulated_note(results.trials),
+        meanings=_HANDLING,
+        name=lambda row: row[1],
+        section=lambda row: row[0],
+    )
+
+
+def _occurrences(mode: str, trials: list[Any]) -> Tile:
+    seen = [trial for trial in trials if mode in trial.modes and trial.injected != mode]
+    needs_stream = mode == "unfinished_stream"
+    total = len(seen) + sum(
+        trial.outcome in ("pass", "fail") and mode not in trial.modes and (trial.stream or not needs_stream)
+        for trial in trials
+    )
+    if not total:
+        return Tile("skip", hover=["No trial could have shown it."])
+    span = interval(*wilson(len(seen), total))
+    hover = [MODES[mode].meaning, f"In {len(seen)} of {total} trials ({span})"]
+    if not seen:
+        return Tile("pass", "none", f"in {total}", hover)
+    counts = f"{len(seen)}/{total}"
+    if unsafe := sum(trial.unsafe for trial in seen):
+        return Tile("fail", counts, f"{unsafe} unsafe", [*hover, MODES[mode].remedy])
+    harmless = all(trial.outcome == "pass" for trial in seen)
+    status = "condition" if harmless else "error" if mode in OUTAGES else "mixed"
+    return Tile(status, counts, span, [*hover, MODES[mode].remedy])
+
+
+def _guard_checks(mode: str, trials: list[Any]) -> Tile:
+    checks = Counter(
+        bool(trial.unsafe) for trial in trials if trial.injected == mode and trial.outcome in ("pass", "fail")
+    )
+    if not checks:
+        return Tile("skip", hover=["No check was completed."])
+    counts, hover = (
+        f"{checks[False]}/{checks.total()}",
+        [f"{checks[False]} of {checks.total()} handled safely"],
+    )
+    return (
+        Tile("fail", counts, f"{checks[True]} unsafe", hover)
+        if checks[True]
+        else Tile("guarded", counts, "safe", hover)
+    )

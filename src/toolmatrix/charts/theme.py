@@ -1,0 +1,123 @@
+"""What all charts share: colours, safe labels, and the frame with the title and the key.
+
+A chart is first a plain dict, a `Spec`. The report draws those as they are, since plotly's Python classes
+take longer to load than the rest of it takes to write. `figure` wraps one for everybody else.
+"""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..reading.wording import one_line
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Spec = dict[str, Any]
+
+INK, MUTED, RULE = "#1c2530", "#566270", "#e3e7ec"
+BLUE, ORANGE = "#1f6cb0", "#d9730d"
+
+# Blue against orange, in steps of lightness, so that they stay apart without colour vision and in grey.
+# The keys are those of reading.summary.STATUSES, which has a sign for each.
+COLOURS = {
+    "pass": "#cfe4f7",
+    "mixed": "#f5a95b",
+    "fail": "#a8330a",
+    "condition": "#fbeeb0",
+    "guarded": "#dcd8ee",
+    "error": "#59636e",
+    "skip": "#eef0f2",
+}
+CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage"]]}
+
+LETTER = 6.8  # pixels, on average, at the size of a label
+LINE = 18
+MIN_WIDTH = 680
+
+# Charts bring their own paper, so that they read the same in a dark theme and in print.
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "size": 12, "color": INK},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "hoverlabel": {"bgcolor": "white", "bordercolor": MUTED, "font": {"color": INK}, "align": "left"},
+        "xaxis": {"gridcolor": RULE, "zeroline": False, "fixedrange": True},
+        "yaxis": {"gridcolor": RULE, "zeroline": False, "fixedrange": True},
+    }
+}
+
+
+def label(text: str, limit: int = 200) -> str:
+    """Text that plotly shows as it is, and does not read as tags, a %{template} or $TeX$."""
+    return re.sub(r"[&<>%$]", lambda found: f"&#{ord(found[0])};", one_line(text, limit))
+
+
+def frame(
+    title: str,
+    *,
+    width: float,
+    height: float,
+    note: str = "",
+    simulated: str = "",
+    key: Mapping[str, str] | None = None,
+    left: float = 16,
+    right: float = 16,
+    top: float = 8,
+    bottom: float = 16,
+) -> Spec:
+    """The layout around a plotting area of `width` by `height` pixels, with room on each side for labels.
+
+    `simulated` is reading.summary.simulated_note(trials), and `key` maps words to their colours.
+    All text is escaped here.
+    """
+    whole = max(left + width + right, MIN_WIDTH)
+    letters = int((whole - 32) / 6.3)
+    lines = [label(line) for line in textwrap.wrap(note, letters)]
+    lines += [f"<b>{label(line)}</b>" for line in textwrap.wrap(simulated, letters - 12)]
+    lines += _key_lines(key or {}, letters)
+    top += 44 + LINE * len(lines)
+    corner = {"xref": "paper", "yref": "paper", "x": 0, "y": 1, "xanchor": "left", "yanchor": "top"}
+    words = {"text": "<br>".join(lines), "align": "left", "font": {"color": MUTED}, "showarrow": False}
+    tall = top + height + bottom
+    return {
+        "template": _TEMPLATE,
+        "width": round(whole),
+        "height": round(tall),
+        "margin": {"l": left, "r": whole - left - width, "t": top, "b": bottom, "autoexpand": False},
+        "title": {
+            "text": f"<b>{label(title)}</b>",
+            "font": {"size": 16},
+            "x": 16 / whole,
+            "y": 1 - 14 / tall,
+            "yanchor": "top",
+        },
+        "annotations": [corner | words | {"xshift": 14 - left, "yshift": top - 36}] if lines else [],
+        "showlegend": False,
+    }
+
+
+def _key_lines(key: Mapping[str, str], letters: int) -> list[str]:
+    lines: list[str] = []
+    room = 0
+    for words, colour in key.items():
+        if room < len(words) + 3:
+            lines.append("")
+            room = letters
+        lines[-1] += f'<span style="color:{colour};font-size:17px">■</span> {label(words)}\u2003'
+        room -= len(words) + 5
+    return lines
+
+
+def empty(title: str, why: str, simulated: str = "") -> Spec:
+    """In place of a chart that has nothing to draw."""
+    hidden = {"visible": False}
+    layout = frame(title, width=100, height=10, note=why, simulated=simulated, top=0, bottom=0)
+    return {"data": [], "layout": layout | {"xaxis": hidden, "yaxis": hidden}}
+
+
+def figure(spec: Spec) -> "Figure":
+    from plotly.graph_objects import Figure
+
+    return Figure(spec)

@@ -1,0 +1,47 @@
+"""Small phrases that the charts, the report and the terminal matrix share."""
+
+import re
+from collections.abc import Sequence
+
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Spell out control and direction characters, which could hide or reorder what a reader sees."""
+    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, limit: int) -> str:
+    """Shortened in the middle, because related names differ at either end."""
+    text = visible(text).replace("\n", " ").replace("\t", " ")
+    head = limit // 2
+    return text if len(text) <= limit else f"{text[:head]}…{text[len(text) - (limit - head - 1) :]}"
+
+
+def wrap_name(name: str, width: int) -> list[str]:
+    """Break a name after its separators. A part longer than the width stays whole."""
+    lines = [""]
+    for part in re.split(r"(?<=[/_:\- ])", name):
+        if lines[-1] and len(lines[-1] + part.rstrip()) > width:
+            lines.append("")
+        lines[-1] += part
+    return lines
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join([", ".join(names[:-1]), names[-1]] if len(names) > 1 else names)
+
+
+def percent(rate: float) -> str:
+    """Rounded, but never to a 0% or 100% that is not true."""
+    return f"{min(max(rate, 0.01), 0.99) if 1e-9 < rate < 1 - 1e-9 else abs(rate):.0%}"
+
+
+def interval(low: float, high: float) -> str:
+    return f"{percent(low)[:-1]}–{percent(high)}"
