@@ -1,0 +1,112 @@
+"""What models are documented to do on their vendor's own endpoint. What is unconfirmed is left unknown."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..values import Abilities, Model
+from .endpoints import vendor_of
+
+
+@dataclass(frozen=True, slots=True)
+class Default:
+    vendor: str
+    ids: str  # exact model ids, separated by spaces; empty for all of the vendor's
+    abilities: Abilities
+    source: str
+    when: Callable[[Model], bool] = lambda model: True
+    date: str = "2027-01-02"
+
+
+def _thinking(model: Model) -> Any:
+    thinking = model.params.get("thinking")
+    return thinking.get("type") if isinstance(thinking, dict) else None
+
+
+def _effort_is_none(model: Model) -> bool:
+    return model.params.get("reasoning_effort") == "none"
+
+
+def _effort_is_active(model: Model) -> bool:
+    return model.params.get("reasoning_effort") not in (None, "none")
+
+
+def _on_messages(model: Model) -> bool:
+    return model.dialect == "anthropic"
+
+
+_MODEL_MAP = "LiteLLM 1.108.22, model map"
+_CHAT_RULE = "LiteLLM 1.108.22, responses/bridge_check.py"
+_CLAUDE = "Inspect AI 0.3.299, _providers/_claude.py"
+
+_RESPONSES_ONLY = "gpt-6-astra gpt-6.1-sol gpt-5.5-pro gpt-5.2-pro"
+_CHAT_AT_NO_EFFORT = "gpt-6-sol gpt-6-luna gpt-5.6-sol gpt-5.6-terra gpt-5.6-luna"
+_CHAT_BY_DEFAULT = "gpt-5.5 gpt-5.4 gpt-5.4-mini gpt-5.4-nano"
+_CHAT_ALWAYS = "gpt-5.2 gpt-5.1 gpt-4.1 gpt-4o"
+_NEVER_FORCED = (
+    "claude-opus-5-6 claude-opus-5-5 claude-sonnet-5-5 claude-fable-5-2 claude-fable-5-1 claude-mythos-5-2 "
+    "claude-mythos-5-1"
+)
+_FORCED = "claude-haiku-5-5 claude-opus-5 claude-sonnet-5 claude-opus-4-8 claude-opus-4-7"
+_FORCED_WITHOUT_BUDGET = (
+    "claude-opus-4-6 claude-sonnet-4-6 claude-haiku-4-5 claude-haiku-4-5-20251001 claude-opus-4-5 "
+    "claude-opus-4-5-20251101"
+)
+_FORCING_DISPUTED = "claude-fable-5 claude-mythos-5"
+_GEMINI_PARALLEL = (
+    "gemini-4-argon gemini-4-hydrogen gemini-3.8-flash gemini-3.7-flash gemini-3.6-flash gemini-3.5-flash "
+    "gemini-3.5-flash-lite gemini-3-flash-preview gemini-3.1-flash-lite gemini-3.1-pro-preview "
+    "gemini-2.5-flash gemini-2.5-flash-lite gemini-flash-latest gemini-flash-lite-latest"
+)
+
+# A later row overrides an earlier one.
+# fmt: off
+DEFAULTS = (
+    Default("openai", f"{_RESPONSES_ONLY} {_CHAT_AT_NO_EFFORT} {_CHAT_BY_DEFAULT} {_CHAT_ALWAYS}",
+            Abilities(forced_calls=True, parallel_calls=True), _MODEL_MAP),
+    Default("openai", f"{_RESPONSES_ONLY} {_CHAT_AT_NO_EFFORT} gpt-6.1-terra",
+            Abilities(chat_tools=False), _CHAT_RULE),
+    Default("openai", "gpt-6.3-astra gpt-6.2-astra gpt-6.2-sol",
+            Abilities(chat_tools=False), f"derived from {_CHAT_RULE}"),
+    Default("openai", f"{_CHAT_AT_NO_EFFORT} gpt-6.1-terra",
+            Abilities(chat_tools=True), _CHAT_RULE, _effort_is_none),
+    Default("openai", f"{_CHAT_BY_DEFAULT} {_CHAT_ALWAYS} gpt-4.1-mini gpt-4o-mini",
+            Abilities(chat_tools=True), _CHAT_RULE),
+    Default("openai", _CHAT_BY_DEFAULT,
+            Abilities(chat_tools=False), _CHAT_RULE, _effort_is_active),
+    Default("anthropic", f"{_NEVER_FORCED} claude-sonnet-5-6",
+            Abilities(forced_calls=False), _CLAUDE, _on_messages),
+    Default("anthropic", f"{_FORCED} {_FORCED_WITHOUT_BUDGET}",
+            Abilities(forced_calls=True), _CLAUDE, _on_messages),
+    Default("anthropic", _FORCED_WITHOUT_BUDGET,
+            Abilities(forced_calls=False), _CLAUDE, lambda model: _thinking(model) == "enabled"),
+    Default("anthropic", f"{_NEVER_FORCED} {_FORCED} {_FORCED_WITHOUT_BUDGET} {_FORCING_DISPUTED}",
+            Abilities(strict=True), "Anthropic docs, structured outputs", _on_messages),
+    Default("anthropic", "",
+            Abilities(strict=False), "Anthropic docs, OpenAI SDK", lambda model: not _on_messages(model)),
+    Default("google", _GEMINI_PARALLEL,
+            Abilities(forced_calls=True, parallel_calls=True), _MODEL_MAP),
+    Default("google", "gemini-3.1-pro-preview-customtools gemini-2.5-pro gemini-pro-latest",
+            Abilities(forced_calls=True), _MODEL_MAP),
+    Default("mistral", "",
+            Abilities(any_call_id=False), "github.com/editor-code-assistant/eca/issues/233"),
+    Default("deepseek", "",
+            Abilities(forced_calls=False, needs_reasoning_content=True), "DeepSeek docs, thinking mode",
+            lambda model: model.dialect == "openai-chat" and _thinking(model) != "disabled"),
+)
+# fmt: on
+
+
+def abilities_of(model: Model) -> Abilities:
+    """The model's own settings over the defaults. A gateway's alias says nothing about its model."""
+    vendor = vendor_of(model.base_url)
+    layers = [
+        row.abilities
+        for row in DEFAULTS
+        if vendor
+        and row.vendor == vendor.name
+        and model.model in (row.ids or model.model).split()
+        and row.when(model)
+    ]
+    known = [asdict(layer).items() for layer in (*layers, model.abilities)]
+    return Abilities(**{name: value for layer in known for name, value in layer if value is not None})

@@ -1,0 +1,8 @@
+"""Everything that reads a user's tools and cases. YAML, pydantic and MCP load only when they are needed."""
+
+from .cases import load_cases, save_case
+from .files import shipped
+from .functions import as_tool
+from .tools import load_tools, parse_tools
+
+__all__ = ["as_tool", "load_cases", "load_tools", "parse_tools", "save_case", "shipped"]

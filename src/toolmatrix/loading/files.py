@@ -1,0 +1,160 @@
+"""JSON, JSON Lines and YAML files as plain data, and errors that point at a line in them."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from ..jsontext import MAX_DEPTH, loads_strictly
+from ..values import InputError
+
+T = TypeVar("T")
+Location = tuple[str | int, ...]
+FilePath = str | PathLike[str]
+
+MAX_FILE_BYTES = 32_000_000
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".jsonc")
+YAML_SUFFIXES = (".yaml", ".yml")
+
+# Strings are matched too, so that the // of a URL is not taken for a comment.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's name and text. Data that came from Python has no text, and so no line numbers."""
+
+    name: str = ""
+    text: str = ""
+
+    @classmethod
+    def read(cls, path: FilePath) -> Self:
+        try:
+            file = Path(path).expanduser()
+            if file.stat().st_size > MAX_FILE_BYTES:
+                raise InputError(f"{path}: the file is larger than {MAX_FILE_BYTES // 10**6} MB.")
+            return cls(str(path), file.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from None
+
+    @cached_property
+    def data(self) -> Any:
+        if len(self.text) > MAX_FILE_BYTES:
+            raise self.error(f"the text is larger than {MAX_FILE_BYTES // 10**6} MB.")
+        if self._json is None:
+            return self._parse_yaml()
+        values = [self._parse_json(text, line) for line, text in self._json]
+        return values if len(values) > 1 else next(iter(values), None)
+
+    def line_of(self, location: Location) -> int | None:
+        import yaml
+
+        from . import yamltext
+
+        if self._json and len(self._json) > 1:
+            return self._json[location[0]][0] if location and isinstance(location[0], int) else None
+        try:
+            return yamltext.line_of(self._json[0][1] if self._json else self.text, location)
+        except (yaml.YAMLError, ValueError):  # a few JSON texts are not YAML
+            return None
+
+    def error(self, message: str, at: Location | None = None) -> InputError:
+        return self._error_on(None if at is None else self.line_of(at), message)
+
+    def check(self, kind: type[T], data: Any, at: Location = (), subject: str = "") -> T:
+        """`data`, found at `at`, as a `kind`. An error names `subject`, or else the way to the key."""
+        from .shapes import Misfit, fit
+
+        try:
+            return fit(kind, data)
+        except Misfit as misfit:
+            path = dotted(misfit.location if subject else at + misfit.location)
+            message = ": ".join(part for part in (subject, path, misfit.problem) if part)
+            raise self.error(message, at + misfit.location) from None
+
+    @cached_property
+    def _json(self) -> list[tuple[int, str]] | None:
+        """The text of each JSON value with its first line, or None for YAML. Comments are blanked."""
+        suffix = Path(self.name).suffix.lower()
+        looks_like_json = re.match(r'\s*(/[/*]|(\[\s*)?\{\s*")', self.text)
+        if suffix not in JSON_SUFFIXES and (suffix in YAML_SUFFIXES or not looks_like_json):
+            return None
+        text = _STRING_OR_COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), self.text)
+        lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+        one_per_line = len(lines) > 1 and all(re.fullmatch(r"\s*\{.*\}\s*", line) for _, line in lines[:1])
+        return lines if one_per_line or not lines else [(1, text)]
+
+    def _parse_json(self, text: str, line: int) -> Any:
+        try:
+            return loads_strictly(text)
+        except json.JSONDecodeError as error:
+            problem = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
+            raise self._error_on(line + error.lineno - 1, problem) from None
+        except ValueError as error:
+            raise self._error_on(line + _lines_before_repeated_key(text), f"{error}.") from None
+
+    def _parse_yaml(self) -> Any:
+        import yaml
+
+        from . import yamltext
+
+        try:
+            return yamltext.loads(self.text)
+        except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a key
+            problem = ", ".join(part for part in (error.context, error.problem) if part)
+            line = error.problem_mark.line + 1 if error.problem_mark else None
+            raise self._error_on(line, f"not valid YAML: {problem}.") from None
+        except RecursionError:
+            raise self.error(f"nested more than {MAX_DEPTH} levels deep.") from None
+        except (yaml.YAMLError, ValueError) as error:
+            raise self.error(f"not valid YAML: {str(error).splitlines()[0]}.") from None
+
+    def _error_on(self, line: int | None, message: str) -> InputError:
+        place = f"{self.name}, line {line}" if line else self.name
+        return InputError(f"{place}: {message}" if place else message)
+
+
+def _lines_before_repeated_key(text: str) -> int:
+    """The JSON parser does not say where, but JSON is YAML, whose parser does."""
+    import yaml
+
+    from . import yamltext
+
+    try:
+        yamltext.loads(text)
+    except (yaml.YAMLError, ValueError) as error:
+        if "is repeated" in str(error):
+            return int(error.problem_mark.line)  # type: ignore[union-attr]
+    return 0
+
+
+def dotted(location: Location) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+
+
+def read_data(path: FilePath) -> Any:
+    return Document.read(path).data
+
+
+def line_of(path: FilePath | None, location: Location) -> int | None:
+    return _document(path).line_of(location)
+
+
+def check(kind: type[T], data: Any, path: FilePath | None = None, at: Location = ()) -> T:
+    """Validate with pydantic, allowing no unknown key. `data` was found at `at` in the file `path`."""
+    return _document(path).check(kind, data, at)
+
+
+def _document(path: FilePath | None) -> Document:
+    return Document.read(path) if path and Path(path).is_file() else Document(str(path or ""))
+
+
+def shipped(name: str) -> Path:
+    """A file that comes with toolmatrix: inside the package when installed, at the root of a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / name if (package / name).exists() else package.parents[1] / name

@@ -1,0 +1,95 @@
+"""Gemini's, OpenAPI's and BFCL's ways of writing a schema, turned into JSON Schema."""
+
+import re
+from typing import Any
+
+from ..values import Schema
+
+_TYPES = {
+    name.upper(): name for name in ("object", "array", "string", "number", "integer", "boolean", "null")
+}
+_BFCL_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
+_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
+# Gemini's API and its Python SDK also take these in snake case.
+_SNAKE_CASE = {
+    re.sub("[A-Z]", r"_\g<0>", keyword).lower(): keyword
+    for keyword in (*_COUNTS, "anyOf", "additionalProperties", "propertyOrdering")
+}
+_SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
+_SUBSCHEMAS = {
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
+}
+_YAML_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
+
+
+def to_json_schema(schema: Schema) -> Schema:
+    """Plain JSON Schema comes back equal. Anything invalid is left for the schema check to report."""
+    converted: Schema = _convert(schema, bfcl=schema.get("type") == "dict")
+    return converted
+
+
+def _convert(node: Any, bfcl: bool) -> Any:
+    if isinstance(node, list):
+        return [_convert(item, bfcl) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = _from_gemini(node) if str(node.get("type")) in _TYPES or "any_of" in node else dict(node)
+    for keyword, value in node.items():
+        if keyword in _SUBSCHEMAS:
+            node[keyword] = _convert(value, bfcl)
+        elif keyword in _SCHEMA_MAPS and isinstance(value, dict):
+            node[keyword] = {name: _convert(child, bfcl) for name, child in value.items()}
+    if bfcl:
+        _from_bfcl(node)
+    _read_yaml_booleans(node)
+    return _allow_null(node) if isinstance(node.get("nullable"), bool) and node.pop("nullable") else node
+
+
+def _from_gemini(node: Schema) -> Schema:
+    node = {_SNAKE_CASE.get(keyword, keyword): value for keyword, value in node.items()}
+    if "type" in node:
+        node["type"] = _TYPES.get(str(node["type"]), node["type"])
+    # Gemini writes 64-bit counts, and every member of an enum, as strings.
+    node |= {keyword: _integer(node[keyword]) for keyword in _COUNTS if keyword in node}
+    if node.get("type") == "integer" and isinstance(node.get("enum"), list):
+        node["enum"] = [_integer(member) for member in node["enum"]]
+    if node.get("format") == "enum":
+        del node["format"]
+    return node
+
+
+def _integer(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and re.fullmatch("-?[0-9]{1,19}", value) else value
+
+
+def _from_bfcl(node: Schema) -> None:
+    node.pop("optional", None)
+    if node.get("type") == "any":
+        del node["type"]
+    elif str(node.get("type")) in _BFCL_TYPES:
+        node["type"] = _BFCL_TYPES[node["type"]]
+
+
+def _read_yaml_booleans(node: Schema) -> None:
+    """An unquoted yes or no is read as text, so turn it back where only a boolean makes sense."""
+    keywords = ["additionalProperties", "uniqueItems", "nullable", "deprecated", "readOnly", "writeOnly"]
+    for keyword in [*keywords, "default"] if node.get("type") == "boolean" else keywords:
+        if isinstance(node.get(keyword), str):
+            node[keyword] = _YAML_BOOLEANS.get(node[keyword].lower(), node[keyword])
+
+
+def _allow_null(node: Schema) -> Schema:
+    if node.keys() & {"$ref", "allOf", "oneOf", "anyOf", "const"}:
+        outside: Schema = {
+            keyword: node.pop(keyword) for keyword in ("description", "$defs") if keyword in node
+        }
+        branches = node["anyOf"] if list(node) == ["anyOf"] and isinstance(node["anyOf"], list) else [node]
+        return {"anyOf": [*branches, {"type": "null"}], **outside}
+    if isinstance(node.get("type"), str):
+        node["type"] = [node["type"]]
+    for keyword, null in (("type", "null"), ("enum", None)):
+        if isinstance(node.get(keyword), list) and null not in node[keyword]:
+            node[keyword] = [*node[keyword], null]
+    return node

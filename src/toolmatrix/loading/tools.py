@@ -1,0 +1,107 @@
+"""Tools from wherever the user keeps them."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ..jsontext import loads_strictly
+from ..values import InputError, Tool
+from .files import JSON_SUFFIXES, YAML_SUFFIXES, Document
+from .forms import check_tool, read_tools
+from .functions import as_tool
+
+_IN_PYTHON = "the tools given in Python"
+_check_once = lru_cache(maxsize=4096)(check_tool)
+
+
+def load_tools(*sources: Any) -> list[Tool]:
+    """Tools from files, folders, dicts, functions, pydantic models or "mcp:" servers, or lists of these."""
+    tools: list[Tool] = []
+    origins: dict[str, str] = {}
+    for origin, found in _load(sources):
+        for tool in found:
+            if tool.name in origins:
+                places = " and ".join(dict.fromkeys((origins[tool.name], origin)))
+                raise InputError(f"the tool name {tool.name!r} is repeated, in {places}.")
+            origins[tool.name] = origin
+            tools.append(tool)
+    return tools
+
+
+def parse_tools(text: str, name: str = "pasted text") -> list[Tool]:
+    """Tools from pasted or uploaded text. It opens no file and starts no process."""
+    document = Document(name, text.removeprefix("\ufeff"))
+    return _at_least_one(document, document.data)
+
+
+def _load(source: Any) -> Iterator[tuple[str, Iterable[Tool]]]:
+    if isinstance(source, Tool):
+        _check_once(source)
+        yield _IN_PYTHON, [source]
+    elif isinstance(source, str) and source.startswith("mcp:"):
+        from .servers import list_tools
+
+        name, listed = list_tools(source.removeprefix("mcp:"))
+        yield name, _at_least_one(Document(name), {"tools": listed})
+    elif isinstance(source, str | os.PathLike):
+        for document in map(Document.read, _files(Path(source).expanduser())):
+            yield document.name, _at_least_one(document, document.data)
+    elif isinstance(source, Mapping):
+        yield _IN_PYTHON, _from_mapping(source)
+    elif callable(source):
+        yield _IN_PYTHON, [as_tool(source)]
+    elif hasattr(source, "model_dump"):  # an SDK's own object, such as mcp.types.Tool
+        yield _IN_PYTHON, _from_mapping(source.model_dump(mode="json", by_alias=True, exclude_none=True))
+    elif isinstance(source, Iterable) and not isinstance(source, bytes):
+        for item in source:
+            yield from _load(item)
+    else:
+        raise InputError(f"cannot load tools from a value of type {type(source).__name__}.")
+
+
+def _files(path: Path) -> list[Path]:
+    if not os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.suffix.lower() in JSON_SUFFIXES + YAML_SUFFIXES
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    if not files:
+        raise InputError(f"{path}: the folder holds no JSON or YAML file.")
+    return files
+
+
+def _from_mapping(source: Mapping[str, Any]) -> tuple[Tool, ...]:
+    try:
+        return _from_json(json.dumps(dict(source)))
+    except InputError:
+        raise
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{_IN_PYTHON} are not JSON data: {error}.") from None
+
+
+@lru_cache(maxsize=4096)  # run_loop may be handed the same dicts on every call
+def _from_json(text: str) -> tuple[Tool, ...]:
+    document, data = Document(_IN_PYTHON), loads_strictly(text)
+    return tuple(read_tools(document, [data]))
+
+
+def _at_least_one(document: Document, data: Any) -> list[Tool]:
+    if tools := read_tools(document, data):
+        return tools
+    keys = list(data) if isinstance(data, dict) else []
+    if "openapi" in keys or "swagger" in keys:
+        reason = (
+            "This is an OpenAPI document. Serve it through an MCP server, or write its operations as tools."
+        )
+    elif data is None:
+        reason = "It is empty."
+    else:
+        reason = "Expected a tool, a list of tools, or an object that lists them under 'tools'."
+        reason += f" Its keys are {', '.join(keys[:8])}." if keys else ""
+    raise document.error(f"no tools found. {reason}")
