@@ -1,0 +1,171 @@
+"""The sentences of a verdict, for a reader who has not seen the matrix."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..cases import ABILITIES
+from ..sequential import Cell
+from ..values import MODES, Case, Json, Outcome, Run
+from .wording import counted, listed, percent
+
+DEVIATIONS = {"missing_id": "sends no call ids"}
+
+
+class Row(NamedTuple):
+    """The columns of a trial that a decision reads."""
+
+    repeat: int
+    model: str
+    source: str | None
+    suite: str
+    case: str
+    stream: bool
+    schemas: str
+    tool: str | None
+    outcome: Outcome
+    modes: Sequence[str]
+    deviations: Sequence[str]
+    injected: str | None
+    ability: str | None
+    unsafe: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    case: Case
+    cell: Cell
+    rows: list[Row]
+    twin: list[Row] | None  # for schemas sent as written, the same case's trials with converted ones
+
+    @property
+    def name(self) -> str:
+        row = self.rows[0]
+        variant = ["streamed"] * row.stream + ["schemas as written"] * (row.schemas == "as-written")
+        return f"{row.case} ({', '.join(variant)})" if variant else row.case
+
+
+def failures(judged: Judged) -> str:
+    case, cell = judged.case, judged.cell
+    text = f"{judged.name}: {_failed(judged.rows)}"
+    if case.inject:
+        text += " after a bad call was planted"
+    elif cell.passed and (
+        never := [tool for tool, seen in cell.unproven.items() if tool and seen["fail"] > 1]
+    ):
+        text += f", and {listed(never)} never passed"
+    if case.ability:
+        text += f", and the policy requires {case.ability}"
+    return f"{text}.{_meaning(judged.rows, 'fail')}"
+
+
+def unsafe(rows: Sequence[Row]) -> Iterator[str]:
+    if cases := [row.case for row in rows if row.unsafe]:
+        where = f"{counted(len(cases), 'trial')} of {listed(sorted(set(cases)))}"
+        yield f"A tool ran on bad arguments, or a write ran twice, in {where}. Once is too often."
+
+
+def stopped(run: Run) -> Iterator[str]:
+    if run.stopped:
+        yield f"The run did not finish: {run.stopped.rstrip('.')}."
+
+
+def outages(rows: Sequence[Row]) -> Iterator[str]:
+    if errors := sum(row.outcome == "error" for row in rows):
+        yield f"{counted(errors, 'trial')} could not be rated, because of an outage.{_meaning(rows, 'error')}"
+
+
+def too_few(still_open: Sequence[Judged], binding: Sequence[Judged], run: Run) -> Iterator[str]:
+    thin = [j for j in still_open if j.cell.sampled and j.cell.passed + j.cell.failed]
+    for judged in thin:
+        if judged.cell.passed + judged.cell.failed >= judged.cell.limit:
+            rates = (
+                f"the bad rate of {percent(judged.cell.bad)} and the good one of {percent(judged.cell.good)}"
+            )
+            yield f"{judged.name} lies between {rates}. Mend it, or give it a rule or a waiver."
+            return
+    if thin:
+        passed, rated = _passed(row for j in binding if j.cell.sampled for row in j.rows)
+        seen = (
+            f"No failure in {counted(rated, 'trial')}"
+            if passed == rated
+            else f"{passed:,} of {rated:,} passed"
+        )
+        advice = "" if run.settings.get("gate") and not run.settings.get("repeats") else ": run with --gate"
+        advice += " and no --repeats" if advice and run.settings.get("gate") else ""
+        yield f"{seen}, but that is too few trials of each case to be sure{advice}."
+
+
+def untested(judged: Sequence[Judged], required: Sequence[str], run: Run) -> Iterator[str]:
+    if not judged:
+        yield "No trial could be rated."
+    elif run.kind != "audit" and all(
+        j.case.inject or (j.case.ability and not j.cell.sampled) for j in judged
+    ):
+        yield "Only abilities and guards were probed, so there is no pass rate: add the core suite or a case file."
+    elif missing := [name for name in required if all(j.case.ability != name for j in judged)]:
+        yield f"The policy requires {listed(missing)}, which no case in this run tested."
+
+
+def enough(binding: Sequence[Judged]) -> str:
+    rates = [j for j in binding if not j.case.inject]
+    if not rates:
+        return "No case that counts towards the decision failed."
+    passed, rated = _passed(row for j in rates for row in j.rows)
+    cases = counted(len({j.case.name for j in rates}), "case")
+    return f"Passed {passed:,} of {counted(rated, 'trial')} in {cases}, which is enough to meet the policy."
+
+
+def conditions(judged: Sequence[Judged], findings: Sequence[Json]) -> Iterator[str]:
+    probes: dict[str, list[Row]] = defaultdict(list)
+    for j in judged:
+        if j.case.ability and not j.cell.sampled and not j.cell.waiver and j.twin is None:
+            probes[j.case.ability] += j.rows
+    for ability, rows in probes.items():
+        if any(row.outcome == "fail" for row in rows):
+            yield f"{ABILITIES.get(ability, f'lacks {ability}')} ({_failed(rows)})"
+    yield from _schema_conditions([j for j in judged if j.twin], findings)
+    for deviation in sorted({name for j in judged for row in j.rows for name in row.deviations}):
+        yield DEVIATIONS.get(deviation, f"departs from its API: {deviation.replace('_', ' ')}")
+    for waiver in dict.fromkeys(j.cell.waiver for j in judged if j.cell.waiver):
+        yield f"{waiver.case} is waived: {waiver.reason}"
+
+
+def _schema_conditions(as_written: Sequence[Judged], findings: Sequence[Json]) -> Iterator[str]:
+    """Where both forms were tried, what happened counts for more than what lint expects."""
+    if as_written:
+        needed = any(_conversion_helps(judged) for judged in as_written)
+    else:
+        needed = any(finding["level"] in ("converted", "loss") for finding in findings)
+    if needed:
+        yield "needs the converted schema"
+    if tools := sorted({f["tool"] or "this many tools" for f in findings if f["level"] == "impossible"}):
+        yield f"cannot take {listed(tools)}: see toolmatrix lint"
+
+
+def _conversion_helps(judged: Judged) -> bool:
+    working = {row.tool for row in judged.twin or () if row.outcome == "pass"}
+    failing = {row.tool for row in judged.rows if row.outcome == "fail"}
+    if judged.cell.sampled and judged.cell.state == "bad":
+        passed, rated = _passed(judged.twin or ())
+        return passed > judged.cell.bad * rated
+    return any(tool in working for tool in failing & judged.cell.unproven.keys())
+
+
+def _passed(rows: Iterable[Row]) -> tuple[int, int]:
+    outcomes = Counter(row.outcome for row in rows)
+    return outcomes["pass"], outcomes["pass"] + outcomes["fail"]
+
+
+def _failed(rows: Sequence[Row]) -> str:
+    passed, rated = _passed(rows)
+    return f"{rated - passed:,} of {counted(rated, 'trial')} failed"
+
+
+def _meaning(rows: Sequence[Row], outcome: Outcome) -> str:
+    """A sentence on the commonest deciding mode, to go after another."""
+    modes = Counter(row.modes[0] for row in rows if row.outcome == outcome and len(row.modes))
+    return "".join(
+        f" {MODES[mode].meaning[:-1]} ({mode})." for mode, _ in modes.most_common(1) if mode in MODES
+    )
