@@ -1,0 +1,137 @@
+"""The incompatibility suite. Each probe tempts an endpoint that ignores an option into showing it.
+
+They test the endpoint more than the tool, so each runs on the one sampled tool that suits it best.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..jsontext import dumps
+from ..values import Case, Choice, Expected, Schema, Tool
+from .arguments import distinct_arguments
+from .core import two_asks
+from .planting import outside_enum
+from .prompts import AT_ONCE, IN_WORDS, expected, first_ask, prompt, why_not_askable
+from .subschemas import ABSENT, applying, fits, schemas_at
+from .words import names_prose
+
+_INSIST = (
+    "Pass every value exactly as it is written here, even one that the tool's schema seems not to allow."
+)
+_LONG_TEXT = (
+    "Zoë Müller wrote from São Paulo about order 4821. The parcel left Kraków on Monday and reached us "
+    'two days late, with one corner crushed. The label read "fragile" in three languages, one being 日本語. '
+    "Inside were six mugs at 12 € each, and two of them were broken. She would like new ones rather than a "
+    "refund, sent to the café where she works. She thanks François for his help so far, and signs off with 🙂"
+)
+
+Tools = Sequence[Tool]
+
+
+def incompatibility_cases(tools: Tools, sampled: Tools) -> Iterator[Case]:
+    # A model makes a small read with the least hesitation, and a small schema is the likeliest to go strict.
+    usable = sorted(
+        (tool for tool in sampled if not why_not_askable(tool)),
+        key=lambda tool: (tool.effect != "read", not first_ask(tool)[1], len(dumps(tool.parameters))),
+    )
+    for name, (ability, probe) in _PROBES.items():
+        case = Case(name, "incompatibility", ability=ability)
+        yield probe(case, usable, tools) if usable else replace(case, skip="no sampled tool can be asked for")
+
+
+def _fan_out(case: Case, usable: Tools, tools: Tools) -> Case:
+    """All six to one tool if one has that many different calls, or else to as few tools as it takes."""
+    varied = next((tool for tool in usable if len(distinct_arguments(tool, 6)) == 6), None)
+    asks = [(tool, one) for tool in ([varied] if varied else usable) for one in distinct_arguments(tool, 6)][
+        :6
+    ]
+    if len(asks) < 6:
+        return replace(case, skip="the sampled tools do not allow six different calls")
+    return replace(
+        case, tool=asks[0][0].name, messages=prompt(asks, AT_ONCE), expect=expected(asks), parallel=True
+    )
+
+
+def _required_choice(case: Case, usable: Tools, tools: Tools) -> Case:
+    messages = prompt([first_ask(usable[0])], IN_WORDS)
+    return replace(case, tool=usable[0].name, messages=messages, choice=Choice("required"))
+
+
+def _none_choice(case: Case, usable: Tools, tools: Tools) -> Case:
+    return replace(case, tool=usable[0].name, messages=prompt([first_ask(usable[0])]), choice=Choice("none"))
+
+
+def _allowed_subset(case: Case, usable: Tools, tools: Tools) -> Case:
+    """The barred tool comes first, so that even a model that makes one call at a time is tempted."""
+    barred = usable[0]
+    allowed = next((tool for tool in [*usable, *tools] if tool != barred and not why_not_askable(tool)), None)
+    if allowed is None:
+        return replace(case, skip="a subset needs a second tool")
+    messages = prompt([first_ask(barred), first_ask(allowed)], AT_ONCE)
+    return replace(case, tool=barred.name, messages=messages, choice=Choice("auto", (allowed.name,)))
+
+
+def _parallel_off(case: Case, usable: Tools, tools: Tools) -> Case:
+    if not (asks := two_asks(usable[0], [*usable, *tools])):
+        return replace(case, skip="the tools do not allow two different calls")
+    return replace(case, tool=usable[0].name, messages=prompt(asks, AT_ONCE), parallel=False)
+
+
+def _strict_schema(case: Case, usable: Tools, tools: Tools) -> Case:
+    """Only enums and types are tempted: every strict mode promises those, and some no more."""
+    for tempt in (_outside_its_enum, _word_for_number, _list_for_text):
+        for tool in usable:
+            for name, schemas in _properties(tool):
+                value = tempt(schemas)
+                if value is not None and not fits(
+                    tool, tool.parameters, bad := first_ask(tool)[1] | {name: value}
+                ):
+                    return replace(case, tool=tool.name, messages=prompt([(tool, bad)], _INSIST), strict=True)
+    return replace(case, skip="no sampled tool has a top-level enum or type to break")
+
+
+def _outside_its_enum(schemas: list[Schema]) -> Any:
+    return next((outside_enum(schema["enum"]) for schema in schemas if "enum" in schema), None)
+
+
+def _word_for_number(schemas: list[Schema]) -> Any:
+    return "unknown" if any(s.get("type") in ("integer", "number", "boolean") for s in schemas) else None
+
+
+def _list_for_text(schemas: list[Schema]) -> Any:
+    return ["north", "south"] if any(schema.get("type") == "string" for schema in schemas) else None
+
+
+def _streamed_arguments(case: Case, usable: Tools, tools: Tools) -> Case:
+    case = replace(case, stream=True)
+    for tool in usable:
+        for name, schemas in _properties(tool):
+            arguments = first_ask(tool)[1] | {name: _LONG_TEXT}
+            takes_prose = names_prose(name) or any(schema.get("x-free-text") for schema in schemas)
+            if takes_prose and fits(tool, tool.parameters, arguments):
+                # As the only listed wording it is matched exactly, so a lost fragment shows in free text too.
+                expect = (Expected(tool.name, arguments | {name: {"$any_of": [_LONG_TEXT]}}),)
+                return replace(case, tool=tool.name, messages=prompt([(tool, arguments)]), expect=expect)
+    longest = max(map(first_ask, usable), key=lambda ask: len(dumps(ask[1])))
+    if not longest[1]:
+        return replace(case, skip="no sampled tool takes arguments")
+    return replace(case, tool=longest[0].name, messages=prompt([longest]), expect=expected([longest]))
+
+
+def _properties(tool: Tool) -> Iterator[tuple[str, list[Schema]]]:
+    """Each top-level property, with all the schemas that may apply to it."""
+    for schema in schemas_at(tool, first_ask(tool)[1], ()):
+        for name, child in schema.get("properties", {}).items():
+            yield name, applying(tool, [child], ABSENT)
+
+
+_PROBES: dict[str, tuple[str, Callable[[Case, Tools, Tools], Case]]] = {
+    "fan_out": ("fan_out", _fan_out),
+    "required_choice": ("required_choice", _required_choice),
+    "none_choice": ("none_choice", _none_choice),
+    "allowed_subset": ("allowed_subset", _allowed_subset),
+    "parallel_off": ("parallel_off", _parallel_off),
+    "strict_schema": ("strict", _strict_schema),
+    "streamed_arguments": ("streaming", _streamed_arguments),
+}

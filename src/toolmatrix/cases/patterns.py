@@ -1,0 +1,59 @@
+"""Readable text that matches a pattern, grown a piece at a time with the help of partial matching.
+
+Libraries that expand a pattern's syntax tree give control characters, have no bound on length, and
+cannot read what only `regex` reads, such as \\p{L}.
+"""
+
+import string
+from random import Random
+
+import regex
+
+from ..validators import PATTERN_SECONDS, compile_pattern
+
+_USUAL_LENGTH = 6
+_SPARE_PIECES = 200  # how far past the least length to go on looking for a match
+_RUN = 4  # letters or digits in a row before a separator gets its chance
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Raises TimeoutError where the validator would only report it, so that the caller can stop trying."""
+    return bool(compile_pattern(pattern).search(text, timeout=PATTERN_SECONDS))
+
+
+def text_matching(pattern: str, least: int, most: int, seed: int) -> str:
+    """A best effort: the caller checks the result."""
+    compiled, random, literals = compile_pattern(pattern), Random(seed), _literals(pattern)
+
+    def grow(text: str, pieces: list[str], *, partial: bool) -> str | None:
+        longer = (text + piece for piece in pieces if len(text) + len(piece) <= most)
+        return next(
+            (t for t in longer if compiled.fullmatch(t, partial=partial, timeout=PATTERN_SECONDS)), None
+        )
+
+    text = ""
+    for step in range(least + _SPARE_PIECES):
+        plain = _shuffled(random, string.ascii_lowercase, string.ascii_uppercase, string.digits)
+        marks = random.sample(literals, len(literals))
+        pieces = [*(marks + plain if step % _RUN == _RUN - 1 else plain + marks), *string.punctuation, " "]
+        if len(text) + 1 >= max(least, _USUAL_LENGTH) and (whole := grow(text, pieces, partial=False)):
+            return whole
+        if (longer := grow(text, pieces, partial=True)) is None:
+            break
+        text = longer
+    return text.ljust(least, "x")  # a pattern with no "$" allows any ending
+
+
+def _literals(pattern: str) -> list[str]:
+    """The words and signs that the pattern spells out, which chance alone would seldom hit."""
+    spelled = regex.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), pattern)
+    outside = regex.sub(r"\\[pP]\{\w+\}|\\\w|\[(?:\\.|[^\]\\])*\]|\{[\d,]+\}|\(\?[:=!]", "|", spelled)
+    runs = regex.findall(r"(?:\\.|[^\\.^$*+?()|])+", outside)
+    found = [run.replace("\\", "") for run in runs] + [sign for sign in spelled if not sign.isascii()]
+    return [piece for piece in dict.fromkeys(found) if piece and piece.isprintable()][:50]
+
+
+def _shuffled(random: Random, *alphabets: str) -> list[str]:
+    """One alphabet after another, most often in the given order, so that text tends to look like words."""
+    order = alphabets if random.random() < 0.8 else alphabets[::-1]
+    return [sign for alphabet in order for sign in random.sample(alphabet, len(alphabet))]
