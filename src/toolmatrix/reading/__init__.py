@@ -1,0 +1,1 @@
+"""What a store says: its trials as a DataFrame, rates, costs, decisions and comparisons."""
