@@ -19,5 +19,7 @@ class Limits:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if value < 0 or (value == 0 and field.name not in ("corrections", "retries", "backoff", "retry_wait")):
+            if value < 0 or (
+                value == 0 and field.name not in ("corrections", "retries", "backoff", "retry_wait")
+            ):
                 raise InputError(f"Limits.{field.name} cannot be {value}.")

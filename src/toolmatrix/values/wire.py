@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from .tools import Json, Tool
 
 # A message in OpenAI Chat form, with two keys of our own that are never sent as they are:
-#   an assistant's "native": {"issuer": hash, "turn": the turn in its dialect, reasoning state included}
+#   an assistant's "native": {"dialect": name, "issuer": hash, "turn": as it came, reasoning state included}
 #   a tool result's "is_error": true
 Message = Json
 
