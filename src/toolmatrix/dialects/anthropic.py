@@ -1,0 +1,226 @@
+"""Anthropic Messages. A native turn is the list of content blocks."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from ..values import Call, Json, Message, Model, Reply, Request, Tool, Usage
+from .conversation import (
+    OUTPUT_CAP,
+    Image,
+    Transcript,
+    calls_of,
+    content_of,
+    image_part,
+    joined_text,
+    native_turn,
+    parts_of,
+    read_choice,
+    read_switch,
+    read_tool,
+    replace_calls,
+    split_system,
+    text_of,
+    unvalidated,
+)
+from .payload import (
+    Malformed,
+    Streamed,
+    arguments_object,
+    count,
+    get,
+    index_of,
+    object_call,
+    objects,
+    present,
+)
+
+VERSION = "2026-10-21"
+
+
+def path(model: str, stream: bool) -> str:
+    return "/messages"
+
+
+def declare(tools: Sequence[Tool]) -> list[Json]:
+    return [
+        {
+            "name": tool.name,
+            **present(description=tool.description),
+            "input_schema": tool.parameters,
+            **present(strict=tool.strict, input_examples=list(tool.examples)),
+        }
+        for tool in tools
+    ]
+
+
+def encode(model: Model, request: Request, dropped: list[str]) -> Json:
+    system, entries = split_system(request.messages, dropped)
+    messages: list[Json] = []
+    for entry in entries:
+        role = "assistant" if entry.role == "assistant" else "user"
+        blocks = _blocks(entry.message, dropped)
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"] += blocks
+        elif blocks:
+            messages.append({"role": role, "content": blocks})
+    options = present(system=system, tool_choice=_choice(request, dropped), stream=request.stream)
+    return {"model": model.model, "messages": messages, "max_tokens": OUTPUT_CAP, **options}
+
+
+def _choice(request: Request, dropped: list[str]) -> Json | None:
+    choice = unvalidated(request, dropped)
+    if choice.mode == "none":
+        return {"type": "none"}
+    sent: Json = {"type": "any" if choice.mode == "required" else "auto"}
+    if choice.mode == "required" and len(choice.names) == 1:
+        sent = {"type": "tool", "name": choice.names[0]}
+    elif choice.names and any(tool.name not in choice.names for tool in request.tools):
+        dropped.append(
+            f"Anthropic Messages has no allowed subset: {sent['type']} was sent for all the tools."
+        )
+    if request.parallel is not None:
+        sent["disable_parallel_tool_use"] = not request.parallel
+    return None if sent == {"type": "auto"} else sent
+
+
+def _blocks(message: Message, dropped: list[str]) -> list[Json]:
+    if message["role"] == "tool":
+        rest = present(content=text_of(message, dropped), is_error=bool(message.get("is_error")))
+        return [{"type": "tool_result", "tool_use_id": get(message, "tool_call_id", str), **rest}]
+    if native := native_turn(message):
+        return list(native)
+    parts = [part for part in parts_of(message, dropped) if isinstance(part, Image) or part.strip()]
+    return amend([_block(part) for part in parts], calls_of(message))  # blank text is refused
+
+
+def _block(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    inline = {"type": "base64", "media_type": part.media_type, "data": part.data}
+    return {"type": "image", "source": inline if part.data else {"type": "url", "url": part.url}}
+
+
+def amend(native: list[Json], calls: Sequence[Call]) -> list[Json]:
+    return replace_calls(native, calls, _is_call, _call_block)
+
+
+def _is_call(block: Json) -> bool:
+    return block.get("type") == "tool_use"
+
+
+def _call_block(call: Call, old: Json) -> Json:
+    fields = {"id": call.id or "", "name": call.name, "input": arguments_object(call.arguments)}
+    return {**old, "type": "tool_use", **fields}
+
+
+def _calls(blocks: list[Json]) -> list[Call]:
+    return [object_call(block, "input") for block in blocks if _is_call(block)]
+
+
+def read(body: Json) -> Reply:
+    if "content" not in body:
+        raise Malformed("it has no 'content'")
+    blocks = [block for block in content_of(body) if block.get("type") != "text" or block.get("text")]
+    calls = _calls(blocks)
+    return Reply(
+        text=joined_text(blocks),
+        tool_calls=tuple(calls),
+        detail=get(get(body, "stop_details", dict), "explanation", str),
+        finish=get(body, "stop_reason", str) or None,
+        usage=_usage(body["usage"]) if body.get("usage") else None,
+        model_id=get(body, "model", str) or None,
+        native=amend(blocks, calls),
+    )
+
+
+def _usage(usage: Any) -> Usage:
+    cached = count(usage, "cache_read_input_tokens")
+    given = count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens") + cached
+    thinking = count(usage, "output_tokens_details", "thinking_tokens")
+    return Usage(given, count(usage, "output_tokens"), cached, thinking)
+
+
+def has_content(event: Json) -> bool:
+    return event.get("type") == "content_block_delta" or _is_call(get(event, "content_block", dict))
+
+
+def assemble(events: list[Json]) -> tuple[Json, bool, tuple[str, ...]]:
+    body: Json = {}
+    usage: Json = {}
+    started: list[tuple[Json, list[Json]]] = []  # each block, with its deltas
+    deltas: dict[int | None, list[Json]] = {}
+    finished = False
+    for event in events:
+        match event.get("type"):
+            case "message_start":
+                body = get(event, "message", dict)
+                usage = get(body, "usage", dict)
+            case "content_block_start":
+                started.append((get(event, "content_block", dict), []))
+                deltas[index_of(event)] = started[-1][1]
+            case "content_block_delta":
+                if index_of(event) not in deltas:
+                    raise Malformed("a delta belongs to no block")
+                deltas[index_of(event)].append(get(event, "delta", dict))
+            case "message_delta":
+                body.update(present(**get(event, "delta", dict)))
+                usage.update(present(**get(event, "usage", dict)))  # the counts are cumulative
+            case "message_stop":
+                finished = True
+                break
+    blocks = objects(body, "content") + [_whole_block(block, pieces) for block, pieces in started]
+    return {**body, "content": blocks, "usage": usage}, finished and bool(body.get("stop_reason")), ()
+
+
+def _whole_block(block: Json, deltas: list[Json]) -> Json:
+    texts: defaultdict[str, list[str]] = defaultdict(list)
+    for delta in deltas:
+        for key, value in delta.items():
+            if key == "citation":
+                block["citations"] = get(block, "citations", list)
+                block["citations"].append(value)
+            elif key in ("text", "thinking", "signature", "partial_json", "content"):
+                texts[key].append(get(delta, key, str))
+    if arguments := "".join(texts.pop("partial_json", [])):  # a tool with no arguments streams none
+        block["input"] = Streamed(arguments) if _is_call(block) else arguments_object(arguments)
+    return block | {key: get(block, key, str) + "".join(pieces) for key, pieces in texts.items()}
+
+
+def read_request(body: Json) -> Request:
+    if "messages" not in body:
+        raise Malformed("it has no 'messages'")
+    transcript = Transcript("\n\n".join(get(block, "text", str) for block in content_of(body, "system")))
+    for message in objects(body, "messages"):
+        role, blocks = get(message, "role", str) or "user", content_of(message)
+        if role == "assistant":
+            transcript.answer(joined_text(blocks), _calls(blocks))
+            continue
+        for are_results, run in groupby(blocks, lambda block: block.get("type") == "tool_result"):
+            if not are_results:
+                transcript.say(role, [_read_block(block) for block in run])
+                continue
+            for block in run:
+                failed = block.get("is_error") or block.get("status") == "failed"
+                transcript.result(get(block, "tool_use_id", str), joined_text(content_of(block)), failed)
+    choice = get(body, "tool_choice", dict)
+    one_at_most = read_switch(choice, "disable_parallel_tool_use")
+    # Anthropic's own tools, such as bash, have a name and no schema, and are called like any other.
+    named = [tool for tool in objects(body, "tools") if "name" in tool]
+    return Request(
+        transcript.messages,
+        tuple(read_tool(tool, tool.get("input_schema")) for tool in named),
+        read_choice(choice.get("type"), [choice["name"]] if "name" in choice else []),
+        None if one_at_most is None else not one_at_most,
+        bool(read_switch(body, "stream")),
+    )
+
+
+def _read_block(block: Json) -> Json:
+    match block:
+        case {"type": "image", "source": {"url": str(url)}}:
+            return image_part(url)
+        case {"type": "image", "source": {"media_type": str(media_type), "data": str(data)}}:
+            return image_part("", media_type, data)
+    return block

@@ -1,0 +1,214 @@
+"""OpenAI Chat Completions, and the many servers that imitate it. A native turn is the assistant message."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..values import AUTO, Call, Choice, Json, Message, Model, Reply, Request, Tool, Usage
+from . import chat_stream
+from .conversation import (
+    OUTPUT_CAP,
+    PLACEHOLDER_SIGNATURE,
+    calls_of,
+    content_of,
+    flagged_text,
+    in_order,
+    joined_text,
+    native_turn,
+    read_choice,
+    read_switch,
+    read_tool,
+    replace_calls,
+    unvalidated,
+)
+from .payload import Malformed, arguments_text, count, first_choice, get, objects, present, text_call
+
+assemble, has_content = chat_stream.assemble, chat_stream.has_content
+
+_OUR_KEYS = ("native", "is_error")
+
+# The servers that need a request of their own, by provider label or by host.
+_VENDORS = {
+    "openai": ("openai", "azure", ".openai.com", ".azure.com"),
+    "mistral": ("mistral", ".mistral.ai"),
+    "google": ("google", "gemini", ".googleapis.com"),
+}
+
+
+@lru_cache(maxsize=256)
+def _vendor(provider: str, base_url: str) -> str:
+    host = urlsplit(base_url).hostname or ""
+    signs = (provider.lower(), "." + ".".join(host.split(".")[-2:]))
+    return next((vendor for sign in signs for vendor, known in _VENDORS.items() if sign in known), "")
+
+
+def path(model: str, stream: bool) -> str:
+    return "/chat/completions"
+
+
+def declare(tools: Sequence[Tool]) -> list[Json]:
+    return [
+        {
+            "type": "function",
+            "function": {
+                "name": tool.name,
+                **present(description=tool.description, parameters=tool.parameters, strict=tool.strict),
+            },
+        }
+        for tool in tools
+    ]
+
+
+def encode(model: Model, request: Request, dropped: list[str]) -> Json:
+    vendor = _vendor(model.provider, model.base_url)
+    body: Json = {"model": model.model, "messages": _messages(model, vendor, request.messages, dropped)}
+    if model.params.keys().isdisjoint(("max_tokens", "max_completion_tokens")):
+        # OpenAI's reasoning models refuse the old name, and other servers refuse or ignore the new one.
+        body["max_completion_tokens" if vendor == "openai" else "max_tokens"] = OUTPUT_CAP
+    if (choice := unvalidated(request, dropped)) != AUTO:
+        body["tool_choice"] = _choice(choice)
+    if request.parallel is not None:
+        body["parallel_tool_calls"] = request.parallel
+    if request.stream:
+        body["stream"] = True
+        if vendor != "mistral":  # which sends usage unasked, and refuses fields that it does not know
+            body["stream_options"] = {"include_usage": True}
+    return body
+
+
+def _choice(choice: Choice) -> str | Json:
+    named = [{"type": "function", "function": {"name": name}} for name in choice.names]
+    if not named or choice.mode == "none":
+        return choice.mode
+    if choice.mode == "required" and len(named) == 1:
+        return named[0]
+    return {"type": "allowed_tools", "allowed_tools": {"mode": choice.mode, "tools": named}}
+
+
+def _messages(model: Model, vendor: str, messages: Sequence[Message], dropped: list[str]) -> list[Json]:
+    sent: list[Json] = []
+    for role, message, _, _ in in_order(messages):
+        wire = _without_our_keys(message)
+        if role == "assistant":
+            wire = native_turn(message) or _rebuilt(wire, vendor)
+            if model.abilities.needs_reasoning_content and wire.get("reasoning_content") is None:
+                wire = {**wire, "reasoning_content": " "}
+        elif role == "tool" and (message.get("is_error") or message.get("content") is None):
+            wire["content"] = flagged_text(message, dropped)
+        elif role == "developer" and vendor != "openai":
+            wire["role"] = "system"
+        elif role == "user" and vendor == "mistral" and sent and sent[-1]["role"] == "tool":
+            sent.append(
+                {"role": "assistant", "content": "OK"}
+            )  # Mistral refuses a user straight after a result
+        sent.append(wire)
+    return sent
+
+
+def _without_our_keys(message: Message) -> Json:
+    return {key: value for key, value in message.items() if key not in _OUR_KEYS}
+
+
+def _rebuilt(message: Message, vendor: str) -> Json:
+    turn = amend(message, calls_of(message))
+    if vendor == "google" and "tool_calls" in turn:
+        signature = {"google": {"thought_signature": PLACEHOLDER_SIGNATURE}}
+        turn["tool_calls"][0].setdefault("extra_content", signature)
+    return turn
+
+
+def amend(native: Json, calls: Sequence[Call]) -> Json:
+    turn = dict(native)
+    items = replace_calls(turn.pop("tool_calls", None) or [], calls, lambda item: True, _call_item)
+    if items:  # an empty list is refused, and so is a turn with neither calls nor content
+        return {**turn, "tool_calls": items}
+    return {**turn, "content": turn.get("content") or ""}
+
+
+def _call_item(call: Call, old: Json) -> Json:
+    function = {"name": call.name, "arguments": arguments_text(call)}
+    return {**old, "id": call.id or "", "type": "function", "function": function}
+
+
+def read(body: Json) -> Reply:
+    if "choices" not in body:
+        raise Malformed("it has no 'choices'")
+    choice = first_choice(body, "choices")
+    message = get(choice, "message", dict)
+    items = [item for item in objects(message, "tool_calls") if item.get("function") or "custom" not in item]
+    functions = [get(item, "function", dict) for item in items]
+    calls = [text_call(item.get("id"), function) for item, function in zip(items, functions, strict=True)]
+    as_object = any(not isinstance(function.get("arguments"), str | None) for function in functions)
+    refusal = get(message, "refusal", str)
+    turn = {
+        "role": "assistant",
+        "content": message.get("content"),
+        **_state(message),
+        "tool_calls": [_state(item) for item in items],
+    }
+    return Reply(
+        text=joined_text(content_of(message)),
+        tool_calls=tuple(calls),
+        failure="refusal" if refusal else None,
+        detail=refusal,
+        finish=get(choice, "finish_reason", str) or None,
+        deviations=("object_arguments",) if as_object else (),
+        usage=read_usage(body.get("usage"), "prompt_tokens", "completion_tokens"),
+        model_id=get(body, "model", str) or None,
+        native=amend(turn, calls),
+    )
+
+
+def _state(holder: Json) -> Json:
+    """Only these fields go back: servers refuse many of the others that they send."""
+    return {key: holder[key] for key in chat_stream.REASONING_STATE if holder.get(key) is not None}
+
+
+def read_usage(usage: Any, input_key: str, output_key: str) -> Usage | None:
+    """Chat and Responses count alike, under different names."""
+    if not usage:
+        return None
+    given, made = count(usage, input_key), count(usage, output_key)
+    unlisted = max(count(usage, "total_tokens") - given - made, 0)  # Gemini's and xAI's reasoning
+    cached = count(usage, f"{input_key}_details", "cached_tokens") or max(
+        count(usage, key) for key in ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens")
+    )
+    reasoning = count(usage, f"{output_key}_details", "reasoning_tokens") or count(usage, "reasoning_tokens")
+    return Usage(given, made + unlisted, cached, reasoning or unlisted)
+
+
+def read_request(body: Json) -> Request:
+    if "messages" not in body:
+        raise Malformed("it has no 'messages'")
+    functions = [get(tool, "function", dict) for tool in objects(body, "tools") if "function" in tool]
+    return Request(
+        [_read_message(message) for message in objects(body, "messages")],
+        tuple(read_tool(function, function.get("parameters")) for function in functions),
+        _read_choice(body.get("tool_choice")),
+        read_switch(body, "parallel_tool_calls"),
+        bool(read_switch(body, "stream")),
+    )
+
+
+def _read_message(message: Json) -> Message:
+    """A message as it came, once the fields that others rely on have their types."""
+    if not get(message, "role", str):
+        raise Malformed("a message has no role")
+    content_of(message)
+    get(message, "tool_call_id", str)
+    read = _without_our_keys(message)
+    if calls := calls_of(message):
+        pairs = zip(message["tool_calls"], calls, strict=True)
+        read["tool_calls"] = [{**item, **call.to_chat()} for item, call in pairs]
+    return read
+
+
+def _read_choice(value: Any) -> Choice:
+    match value:
+        case {"function": {"name": name}}:
+            return read_choice("required", [name])
+        case {"allowed_tools": dict(allowed)}:
+            names = [get(tool, "function", dict).get("name") for tool in objects(allowed, "tools")]
+            return read_choice(allowed.get("mode"), names)
+    return read_choice(value)

@@ -1,0 +1,118 @@
+"""What a wire format provides, and the entry points that pick one by name."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from ..values import Call, InputError, Json, Model, Reply, Request, Tool
+from . import anthropic, chat, gemini, interactions, responses
+from .payload import Malformed, decode_exactly
+
+
+class Format(Protocol):
+    def path(self, model: str, stream: bool) -> str:
+        """What follows the base URL."""
+
+    def declare(self, tools: Sequence[Tool]) -> list[Json]: ...
+
+    def encode(self, model: Model, request: Request, dropped: list[str]) -> Json:
+        """The body without its tools. What has no form in it is added to `dropped`."""
+
+    def amend(self, native: Any, calls: Sequence[Call]) -> Any: ...
+
+    def read(self, body: Json) -> Reply:
+        """What a whole reply holds. Raises Malformed."""
+
+    def has_content(self, event: Json) -> bool:
+        """Whether a stream event carries text, reasoning or a call."""
+
+    def assemble(self, events: list[Json]) -> tuple[Json, bool, Sequence[str]]:
+        """The whole reply that a stream spells out, whether its final event came, and its deviations."""
+
+    def read_request(self, body: Json) -> Request: ...
+
+
+_FORMATS: dict[str, Format] = {
+    "openai-chat": chat,
+    "openai-responses": responses,
+    "anthropic": anthropic,
+    "gemini": gemini,
+    "gemini-interactions": interactions,
+}
+
+
+def format_of(dialect: str) -> Format:
+    if dialect not in _FORMATS:
+        raise InputError(f"The dialect {dialect!r} is not supported. Use one of: {', '.join(_FORMATS)}.")
+    return _FORMATS[dialect]
+
+
+def endpoint(model: Model, stream: bool) -> str:
+    """The URL to post to. A query in base_url, such as Azure's api-version, stays at the end."""
+    base, _, query = model.base_url.partition("?")
+    url = base.rstrip("/") + format_of(model.dialect).path(model.model, stream)
+    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+
+
+def auth_headers(dialect: str, key: str | None) -> dict[str, str]:
+    form = format_of(dialect)
+    version = {"anthropic-version": anthropic.VERSION} if form is anthropic else {}
+    if not key:
+        return version
+    if form is anthropic:
+        return {**version, "x-api-key": key}
+    return {"x-goog-api-key": key} if form in (gemini, interactions) else {"Authorization": f"Bearer {key}"}
+
+
+def declare(tools: Sequence[Tool], target: str, *, cache: bool = False) -> list[Json]:
+    """The value of the body's "tools", for tools that are already lowered to the target."""
+    if target == "gemini-parameters":
+        return gemini.declare(tools, "parameters")
+    declared = format_of(target).declare(tools)
+    if cache and declared and target == "anthropic":  # the others cache without being asked
+        declared[-1]["cache_control"] = {"type": "ephemeral"}
+    return declared
+
+
+def encode(model: Model, request: Request) -> tuple[Json, tuple[str, ...]]:
+    """The request body without "tools", and what the dialect could not express, in words."""
+    dropped: list[str] = []
+    if not request.tools:  # vendors refuse these options without tools
+        if request.choice.mode == "required":
+            dropped.append("A call cannot be required when no tool is offered.")
+        request = Request(request.messages, stream=request.stream)
+    try:
+        body = format_of(model.dialect).encode(model, request, dropped)
+    except Malformed as error:
+        raise InputError(f"The messages are not in OpenAI Chat form: {error}.") from None
+    return _merged(body, model.params), tuple(dict.fromkeys(dropped))
+
+
+def _merged(body: Json, params: Json) -> Json:
+    """JSON Merge Patch: objects merge, null removes a field, and anything else replaces it."""
+    merged = dict(body)
+    for key, value in params.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict) and isinstance(body.get(key), dict):
+            merged[key] = _merged(body[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def amend(dialect: str, native: Any, calls: Sequence[Call]) -> Any:
+    """A copy of a turn with its calls replaced by position and extra ones appended. Reasoning state stays."""
+    return format_of(dialect).amend(native, calls)
+
+
+def read_request(dialect: str, body: Json | bytes | str) -> Request:
+    """The messages in Chat form, the function tools and the options of a request body."""
+    form = format_of(dialect)
+    try:
+        data = body.encode(errors="backslashreplace") if isinstance(body, str) else body
+        payload = decode_exactly(data) if isinstance(data, bytes) else data
+        if not isinstance(payload, dict):
+            raise Malformed("it is not an object")
+        return form.read_request(payload)
+    except Malformed as error:
+        raise InputError(f"The request cannot be read as {dialect}: {error}.") from None

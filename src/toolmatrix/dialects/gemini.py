@@ -1,0 +1,288 @@
+"""Gemini generateContent. A native turn is the list of parts."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+from urllib.parse import quote
+
+from ..values import Call, Json, Message, Model, Reply, Request, Tool, Usage
+from .conversation import (
+    OUTPUT_CAP,
+    PLACEHOLDER_SIGNATURE,
+    Entry,
+    Image,
+    Transcript,
+    calls_of,
+    image_part,
+    native_turn,
+    parts_of,
+    read_choice,
+    read_tool,
+    replace_calls,
+    split_system,
+    text_of,
+)
+from .payload import (
+    Malformed,
+    arguments_object,
+    compact,
+    count,
+    first_choice,
+    get,
+    object_call,
+    objects,
+    present,
+)
+
+
+def path(model: str, stream: bool) -> str:
+    name = quote(model if model.startswith(("models/", "tunedModels/")) else f"models/{model}")
+    return f"/{name}:streamGenerateContent?alt=sse" if stream else f"/{name}:generateContent"
+
+
+def declare(tools: Sequence[Tool], schema_field: str = "parametersJsonSchema") -> list[Json]:
+    declarations = []
+    for tool in tools:
+        declaration = {"name": tool.name, **present(description=tool.description)}
+        # The older field refuses an object with no properties, which is said by leaving it out.
+        if schema_field != "parameters" or tool.parameters.get("properties") or "anyOf" in tool.parameters:
+            declaration[schema_field] = tool.parameters
+        declarations.append(declaration)
+    return [{"functionDeclarations": declarations}] if declarations else []
+
+
+def encode(model: Model, request: Request, dropped: list[str]) -> Json:
+    system, entries = split_system(request.messages, dropped)
+    body: Json = {"contents": _contents(entries, dropped)}
+    if system:
+        body["systemInstruction"] = {"parts": [{"text": system}]}
+    mode, names = calling_mode(request, dropped)
+    if names or mode != "auto":
+        mode = "validated" if mode == "auto" else mode  # AUTO takes no names
+        config = present(mode=mode.upper(), allowedFunctionNames=names)
+        body["toolConfig"] = {"functionCallingConfig": config}
+    # The API takes both spellings, but not both at once, so follow the one in params.
+    key = "generation_config" if "generation_config" in model.params else "generationConfig"
+    if "max_output_tokens" not in get(model.params, key, dict):
+        body[key] = {"maxOutputTokens": OUTPUT_CAP}
+    return body
+
+
+def calling_mode(request: Request, dropped: list[str]) -> tuple[str, list[str]]:
+    """The mode and the allowed names, for both of Gemini's APIs. Strictness is per request there."""
+    choice = request.choice
+    if choice.mode == "none":
+        return "none", []
+    if request.parallel is False:
+        dropped.append("Gemini has no way to switch parallel calls off.")
+    if choice.mode == "required":
+        return "any", list(choice.names)
+    return "validated" if any(tool.strict for tool in request.tools) else choice.mode, list(choice.names)
+
+
+def _contents(entries: list[Entry], dropped: list[str]) -> list[Json]:
+    contents: list[Json] = []
+    ids: dict[int, Any] = {}  # those of the last turn's calls, by position: only an id that came is echoed
+    for role, run in groupby(entries, lambda entry: entry.role):
+        parts: list[Json] = []
+        for _, message, call, position in run:
+            if role == "assistant":
+                turn = native_turn(message) or _rebuilt(message, dropped)
+                ids = dict(enumerate(part["functionCall"].get("id") for part in turn if _is_call(part)))
+                parts += turn
+            elif role == "tool":
+                response = {"error" if message.get("is_error") else "output": text_of(message, dropped)}
+                name = call.name if call else get(message, "name", str)
+                fields = {**present(id=ids.get(position)), "name": name, "response": response}
+                parts.append({"functionResponse": fields})
+            else:
+                parts += [_part(part) for part in parts_of(message, dropped)]
+        if parts:
+            contents.append({"role": "model" if role == "assistant" else "user", "parts": parts})
+    return contents
+
+
+def _rebuilt(message: Message, dropped: list[str]) -> list[Json]:
+    calls = amend([], calls_of(message))
+    if calls:
+        calls[0]["thoughtSignature"] = PLACEHOLDER_SIGNATURE
+    return [_part(part) for part in parts_of(message, dropped)] + calls
+
+
+def _part(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"text": part}
+    if part.data:
+        return {"inlineData": {"mimeType": part.media_type, "data": part.data}}
+    return {"fileData": {"fileUri": part.url}}
+
+
+def amend(native: list[Json], calls: Sequence[Call]) -> list[Json]:
+    has_ids = any(part["functionCall"].get("id") for part in native if _is_call(part))
+
+    def write(call: Call, old: Json) -> Json:
+        fields = {"name": call.name, "args": arguments_object(call.arguments)}
+        return {**old, "functionCall": {**present(id=has_ids and call.id), **fields}}
+
+    return replace_calls(native, calls, _is_call, write)
+
+
+def _is_call(part: Json) -> bool:
+    return part.get("functionCall") is not None
+
+
+def _call(part: Json) -> Call:
+    function = get(part, "functionCall", dict)
+    return object_call({**function, "args": {}} if function.get("args") is None else function, "args")
+
+
+def _parts(body: Json) -> list[Json]:
+    return objects(get(first_choice(body, "candidates"), "content", dict), "parts")
+
+
+def _text(parts: list[Json]) -> str:
+    return "".join([get(part, "text", str) for part in parts if not part.get("thought")])
+
+
+def read(body: Json) -> Reply:
+    if body.keys().isdisjoint(("candidates", "promptFeedback", "usageMetadata")):
+        raise Malformed("it has no 'candidates'")
+    candidate, feedback = first_choice(body, "candidates"), get(body, "promptFeedback", dict)
+    parts = [part for part in _parts(body) if part != {"text": ""}]
+    calls = [_call(part) for part in parts if _is_call(part)]
+    blocked = get(feedback, "blockReason", str)
+    return Reply(
+        text=_text(parts),
+        tool_calls=tuple(calls),
+        failure="refusal" if blocked else None,
+        detail=get(candidate, "finishMessage", str) or get(feedback, "blockReasonMessage", str),
+        finish=get(candidate, "finishReason", str) or blocked or None,
+        usage=_usage(body["usageMetadata"]) if body.get("usageMetadata") else None,
+        model_id=get(body, "modelVersion", str) or None,
+        native=amend(parts, calls),
+    )
+
+
+def _usage(usage: Any) -> Usage:
+    thoughts = count(usage, "thoughtsTokenCount")
+    given = count(usage, "promptTokenCount") + count(usage, "toolUsePromptTokenCount")
+    made = count(usage, "candidatesTokenCount") + thoughts
+    return Usage(given, made, count(usage, "cachedContentTokenCount"), thoughts)
+
+
+def has_content(event: Json) -> bool:
+    return any(part.get("text") or _is_call(part) for part in _parts(event))
+
+
+def assemble(events: list[Json]) -> tuple[Json, bool, tuple[str, ...]]:
+    body: Json = {}
+    candidate: Json = {}
+    for event in events:
+        body.update(present(**event))
+        candidate.update(present(**first_choice(event, "candidates")))
+    parts: list[Json] = []
+    # Only plain text is joined: a signature has to stay on the part that it came with.
+    for plain, run in groupby((part for event in events for part in _parts(event)), _is_plain_text):
+        pieces = list(run)
+        parts += [{"text": _text(pieces)}] if plain else pieces
+    finished = candidate.get("finishReason") or get(body, "promptFeedback", dict).get("blockReason")
+    return {**body, "candidates": [{**candidate, "content": {"parts": parts}}]}, bool(finished), ()
+
+
+def _is_plain_text(part: Json) -> bool:
+    return part.keys() == {"text"}
+
+
+def read_request(body: Json) -> Request:
+    """Whether it asks for a stream is in the URL, so `stream` is always false."""
+    if "contents" not in body:
+        raise Malformed("it has no 'contents'")
+    body = _camel(body)
+    system = [get(part, "text", str) for part in _each(get(body, "systemInstruction", dict), "parts")]
+    config = _camel(get(_camel(get(body, "toolConfig", dict)), "functionCallingConfig", dict))
+    declared = [function for tool in _each(body, "tools") for function in _each(tool, "functionDeclarations")]
+    return Request(
+        _read_contents(Transcript("\n\n".join(system)), _each(body, "contents")),
+        tuple(read_tool(function, _read_schema(function)) for function in declared),
+        read_choice(config.get("mode"), get(config, "allowedFunctionNames", list)),
+    )
+
+
+def _camel(holder: Json) -> Json:
+    """Requests may spell every field in snake case."""
+    return {re.sub(r"_([a-z])", lambda match: match[1].upper(), key): holder[key] for key in holder}
+
+
+def _each(holder: Json, key: str) -> list[Json]:
+    """Requests may give one object in place of a list."""
+    return [
+        _camel(item)
+        for item in ([holder[key]] if isinstance(holder.get(key), dict) else objects(holder, key))
+    ]
+
+
+def _read_contents(transcript: Transcript, contents: list[Json]) -> list[Message]:
+    """A call with no id gets one, and its result is found by name and position, as Gemini does."""
+    waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+    for number, content in enumerate(contents):
+        parts = _each(content, "parts")
+        if content.get("role") == "model":
+            transcript.answer(_text(parts))
+            for position, call in enumerate(_call(part) for part in parts if _is_call(part)):
+                waiting[call.name].append(call.id or f"call_{number}_{position}")
+                transcript.answer(calls=[replace(call, id=waiting[call.name][-1])])
+            continue
+        for result in (get(part, "functionResponse", dict) for part in parts if "functionResponse" in part):
+            ids = waiting[get(result, "name", str)]
+            by_position = ids.popleft() if ids else ""
+            transcript.result(get(result, "id", str) or by_position, *_read_response(result.get("response")))
+        transcript.say("user", [_read_part(part) for part in parts if "functionResponse" not in part])
+    return transcript.messages
+
+
+def _read_response(response: Any) -> tuple[str, bool]:
+    failed = isinstance(response, dict) and response.get("error") is not None
+    if isinstance(response, dict) and list(response) in (["output"], ["error"]):
+        (response,) = response.values()
+    return response if isinstance(response, str) else compact(response), failed
+
+
+def _read_part(part: Json) -> Json:
+    match part:
+        case {"text": text}:
+            return {"type": "text", "text": text}
+        case {"inlineData": {"mimeType": str(kind), "data": str(data)}} if kind.startswith("image/"):
+            return image_part("", kind, data)
+        case {"fileData": {"fileUri": str(url)} as file} if str(file.get("mimeType", "image")).startswith(
+            "image"
+        ):
+            return image_part(url)
+    return {"type": next(iter(part), ""), **part}
+
+
+def _read_schema(function: Json) -> Json:
+    return get(function, "parametersJsonSchema", dict) or _json_schema(get(function, "parameters", dict))
+
+
+def _json_schema(node: Any) -> Any:
+    """Gemini's older form as JSON Schema. It has types in capitals, `nullable`, and counts as strings."""
+    if not isinstance(node, dict):
+        return [_json_schema(branch) for branch in node] if isinstance(node, list) else node
+    schema = _camel(node)
+    for key, value in schema.items():
+        if key in ("items", "anyOf"):
+            schema[key] = _json_schema(value)
+        elif key == "properties" and isinstance(value, dict):
+            schema[key] = {name: _json_schema(child) for name, child in value.items()}
+        elif key.startswith(("min", "max")) and isinstance(value, str) and re.fullmatch("[0-9]{1,18}", value):
+            schema[key] = int(value)
+    if isinstance(schema.get("type"), str):
+        schema["type"] = schema["type"].lower()
+    if schema.pop("nullable", False) is True:
+        for key, null in (("type", "null"), ("enum", None), ("anyOf", {"type": "null"})):
+            if key in schema:
+                schema[key] = [*(schema[key] if isinstance(schema[key], list) else [schema[key]]), null]
+    return schema

@@ -1,0 +1,191 @@
+"""From a response body to a Reply. The dialect says what arrived; what that amounts to is decided here."""
+
+from codecs import BOM_UTF8
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..values import Json, Reply
+from . import errors, gemini, sse
+from .formats import Format, format_of
+from .payload import Malformed, NotJson, decoder, encodable
+
+MAX_REPLY_BYTES = 32 * 1024 * 1024  # a stream spends about 250 bytes on each token
+
+DEVIATIONS = {
+    "object_arguments": "The arguments came as a JSON value where the API promises JSON text.",
+    "blank_arguments": "The arguments were blank or absent, which is read as {}.",
+    "missing_id": "A call had no id, or an empty one.",
+    "duplicate_id": "Two calls in one reply had the same id.",
+    "finish_reason_mismatch": "The finish reason promised calls and none came, or the other way round.",
+    "missing_finish_reason": "A complete reply gave no finish reason.",
+    "missing_index": "A streamed piece of a call had no index.",
+    "reused_index": "A new call was streamed under the index of an earlier one.",
+    "repeated_call_header": "A streamed call's id or name was sent again with a later piece.",
+    "sparse_index": "The indexes of streamed calls did not count up from 0.",
+    "error_with_status_200": "An error came in place of a reply, with HTTP status 200.",
+    "error_in_list": "The error was wrapped in a list.",
+}
+
+# One table for all dialects, because gateways pass on each other's words.
+_FINISHES = {
+    "truncated": "length model_length max_tokens max_output_tokens max_messages incomplete budget_exceeded "
+    "model_context_window_exceeded reasoning_deadline_exceeded steered pause_turn continuation "
+    "requires_continuation other image_other",
+    "refusal": "refusal content_filter safety recitation language blocklist prohibited_content spii "
+    "escalation pup_limited_disabled model_armor image_safety image_prohibited_content image_recitation",
+    "provider_rejected_call": "malformed_function_call unexpected_tool_call too_many_tool_calls "
+    "malformed_response schema_enforcement_failed function_call_filter",
+    "reasoning_state_lost": "missing_thought_signature",
+    "upstream_error": "error failed insufficient_system_resource abort aborted",
+}
+_FAILURE_OF_FINISH = {word: failure for failure, words in _FINISHES.items() for word in words.split()}
+_NOT_OVER = ("queued", "in_progress", "cancelled")
+
+
+def parse_reply(
+    dialect: str,
+    body: bytes | str,
+    *,
+    status: int = 200,
+    content_type: str | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Reply:
+    """Read a whole response body, streamed or not. What is wrong with it is in `failure`, never raised."""
+    form = format_of(dialect)
+    data = body.encode(errors="backslashreplace") if isinstance(body, str) else body
+    if len(data) > MAX_REPLY_BYTES:
+        return Reply(failure="bad_envelope", detail=f"The reply is over {MAX_REPLY_BYTES >> 20} MB.")
+    data = data.removeprefix(BOM_UTF8)
+    try:
+        reply = _read_success(form, data, content_type) if 200 <= status < 300 else _read_error(data, status)
+    except Malformed as error:
+        return Reply(failure="bad_envelope", detail=f"The reply cannot be read as {dialect}: {error}.")
+    return _with_headers(reply, status, headers) if reply.failure and headers else reply
+
+
+def _read_error(data: bytes, status: int) -> Reply:
+    try:
+        payload = decoder(data)(data)
+    except Malformed:
+        payload = data.decode(errors="replace")
+    match payload:
+        case [dict(first), *_] if errors.error_in(first):
+            return replace(errors.classify(first, status), deviations=("error_in_list",))
+    return errors.classify(payload, status)
+
+
+def _read_success(form: Format, data: bytes, content_type: str | None) -> Reply:
+    if sse.is_stream(data, content_type):
+        return _read_stream(form, list(sse.events(data)))
+    listed = form is gemini and data.lstrip().startswith(b"[")  # Gemini's stream without alt=sse
+    try:
+        payload = decoder(data)(data)
+    except NotJson:
+        if not listed:
+            raise
+        payload = []
+    match payload:
+        case dict():
+            return _read_whole(form, payload)
+        case [dict(first)] if errors.error_in(first):
+            return replace(errors.classify(first, 200), deviations=("error_with_status_200", "error_in_list"))
+        case list() if listed and all(isinstance(event, dict) for event in payload):
+            return _read_stream(form, [(event, len(data)) for event in payload])
+    raise Malformed("it is not an object")
+
+
+def _read_whole(form: Format, payload: Json) -> Reply:
+    error = errors.error_in(payload)
+    if error is None:
+        return _judged(form.read(payload))
+    try:
+        reply = form.read(payload)
+    except Malformed:
+        reply = Reply()
+    # A reply that gives its failure as its finish reason is within its API's rules.
+    deviations = () if reply.finish else ("error_with_status_200",)
+    return _failed(replace(reply, deviations=deviations), errors.classify(error, 200))
+
+
+def _read_stream(form: Format, located: list[tuple[Json, int]]) -> Reply:
+    events = [event for event, _ in located]
+    first_token = next((end for event, end in located if form.has_content(event)), None)
+    body, finished, deviations = form.assemble(events)
+    reply = form.read(body)
+    reply = replace(reply, deviations=(*deviations, *reply.deviations), first_token_offset=first_token)
+    if error := next(filter(None, map(errors.error_in, events)), None):
+        reply = _failed(reply, errors.classify(error, 200))
+    elif finished:
+        reply = _judged(reply)
+    else:
+        detail = "The stream closed before its final event."
+        return _failed(reply, Reply(failure="unfinished_stream", detail=detail, retryable=True))
+    # An error with a meaning of its own keeps it, but a request that got tokens was not rejected.
+    if reply.failure == "upstream_error" or (reply.failure == "request_rejected" and first_token):
+        return replace(reply, failure="stream_error")
+    return reply
+
+
+def _failed(reply: Reply, error: Reply) -> Reply:
+    """What arrived, with the error that makes it unusable."""
+    fields = ("failure", "detail", "retryable", "retry_after")
+    return _settled(reply, **{field: getattr(error, field) for field in fields})
+
+
+def _judged(reply: Reply) -> Reply:
+    failure, reason = _failure(reply)
+    return _settled(
+        reply,
+        failure=failure,
+        detail=encodable(reply.detail[: errors.MAX_DETAIL] or reason) if failure else "",
+        retryable=failure in errors.RETRYABLE,
+        deviations=(*reply.deviations, *_deviations(reply, failure)),
+    )
+
+
+def _settled(reply: Reply, **changes: Any) -> Reply:
+    changes["deviations"] = tuple(dict.fromkeys(changes.get("deviations", reply.deviations)))
+    return replace(reply, text=encodable(reply.text), **changes)
+
+
+def _failure(reply: Reply) -> tuple[str | None, str]:
+    finish = (reply.finish or "").lower().partition(":")[0]  # Gemini's Chat route adds ": REASON"
+    ending = f"It ended with {reply.finish!r}." if finish else "It gave no finish reason."
+    if failure := reply.failure or _FAILURE_OF_FINISH.get(finish):
+        return failure, f"The reply is not usable. {ending}"
+    if not reply.tool_calls and not reply.text.strip():
+        return "empty_reply", f"The reply has neither text nor a call. {ending}"
+    if finish in _NOT_OVER:
+        return "truncated", f"The reply is not complete. {ending}"
+    if not all(call.name for call in reply.tool_calls):
+        return "bad_envelope", "A call has no name."
+    return None, ""
+
+
+def _deviations(reply: Reply, failure: str | None) -> list[str]:
+    calls = reply.tool_calls
+    ids = [call.id for call in calls if call.id]
+    contradicting = ("stop", "end_turn") if calls else ("tool_calls", "tool_use", "requires_action")
+    found = {
+        "blank_arguments": not failure and any(not call.arguments.strip() for call in calls),
+        "missing_id": len(ids) < len(calls),
+        "duplicate_id": len(set(ids)) < len(ids),
+        "finish_reason_mismatch": reply.finish in contradicting,
+        "missing_finish_reason": not reply.finish,
+    }
+    return [name for name, met in found.items() if met]
+
+
+def _with_headers(reply: Reply, status: int, headers: Mapping[str, str]) -> Reply:
+    headers = {name.lower(): value for name, value in headers.items()}
+    if 300 <= status < 400:
+        target = headers.get("location", "another address").partition("?")[0]
+        return replace(reply, detail=f"HTTP {status} redirects to {target}. Check base_url.")
+    wait = errors.retry_after(headers)
+    told = {"true": True, "false": False}.get(headers.get("x-should-retry", "").lower(), reply.retryable)
+    return replace(
+        reply,
+        retryable=told and reply.failure != "quota_exhausted",
+        retry_after=reply.retry_after if wait is None else wait,
+    )

@@ -1,0 +1,71 @@
+"""Server-sent events, read from a whole buffered body."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ..values import Json
+from .payload import Malformed, NotJson, decoder
+
+DONE: Json = {"[DONE]": True}  # stands for `data: [DONE]`; compare with `is`
+
+_STREAM_START = re.compile(rb"\s*(?:data|event|id|retry)?:")
+_JSON_START = re.compile(rb"\s*[{\[]")
+
+
+def is_stream(body: bytes, content_type: str | None) -> bool:
+    """The body decides where it can, because servers mislabel in both directions."""
+    labelled = "event-stream" in (content_type or "").lower()
+    return bool(_STREAM_START.match(body)) or (labelled and not _JSON_START.match(body))
+
+
+def events(body: bytes) -> Iterator[tuple[Json, int]]:
+    """Each event's data, and the offset where it ends. A last event that was cut short is left out."""
+    decode = decoder(body)
+    for name, data, end, closed in _frames(body):
+        if data == b"[DONE]":
+            yield DONE, end
+        elif name == b"error":
+            error: Any = data.decode(errors="replace")
+            with suppress(NotJson):
+                error = decode(data)
+            yield (
+                error
+                if isinstance(error, dict) and error.get("error")
+                else {"error": error or name.decode()},
+                end,
+            )
+        elif data and name != b"ping":
+            try:
+                event = decode(data)
+            except NotJson:
+                if closed:
+                    raise
+                return
+            if isinstance(event, dict):
+                yield event, end
+            elif closed:
+                raise Malformed("an event is not an object")
+
+
+def _frames(body: bytes) -> Iterator[tuple[bytes, bytes, int, bool]]:
+    """Name, data, end offset, and whether a blank line closed the event."""
+    name, end = b"", 0
+    data: list[bytes] = []
+    for line in body.splitlines(keepends=True):  # on bytes, only CR and LF end a line
+        end += len(line)
+        if line.startswith(b"data:"):
+            data.append(line[5:])
+        elif line.isspace():
+            if data:
+                yield name, b"".join(data).strip(), end, True
+            name, data = b"", []
+        elif line.startswith(b"event:"):
+            name = line[6:].strip()
+        elif line.startswith(b"error:"):  # llama.cpp's own field
+            name, data = b"error", [line[6:]]
+        elif line.startswith((b"{", b"}", b" ")):  # Gemini breaks off with a bare JSON error
+            data.append(line)
+    if data:
+        yield name, b"".join(data).strip(), end, False
