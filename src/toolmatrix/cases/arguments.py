@@ -39,14 +39,14 @@ def distinct_arguments(tool: Tool, count: int) -> list[Json]:
         arguments = sample_arguments(tool, seed)
         if arguments is None or len(found) == count:
             break
-        if all(_differ(arguments, other) for other in found):
+        if all(_differ(tool, arguments, other) for other in found):
             found.append(arguments)
     return found
 
 
-def _differ(one: Json, other: Json) -> bool:
+def _differ(tool: Tool, one: Json, other: Json) -> bool:
     # An argument that only one of them gives may just spell out the default.
-    return any(one[name] != other[name] for name in one.keys() & other.keys())
+    return any(one[name] != other[name] for name in tool.key_fields or one if name in one and name in other)
 
 
 def sample_value(tool: Tool, schema: Any, spot: Spot, *, everything: bool = False) -> Any:
@@ -118,7 +118,7 @@ class _Sampler:
             case "array":
                 yield from self.arrays(schema, spot)
             case "string":
-                yield from texts(schema, spot)
+                yield from texts(schema, spot, self.spend)
             case "integer" | "number":
                 yield from numbers(schema, spot, whole=kind == "integer")
             case "boolean":
@@ -146,13 +146,11 @@ class _Sampler:
         ]
         for shift, extra in enumerate(tries):
             names = _with_dependents(schema, [*required, *extra])
-            inner = replace(spot, turn=spot.turn + shift, depth=spot.depth + 1)
             found = {}
-            for name in [
-                *(name for name in declared if name in names),
-                *(n for n in names if n not in declared),
-            ]:
-                value = self.value(_all_of(children(schema, name)), replace(inner, name=name))
+            for name in {name: None for name in declared if name in names} | names:  # in the author's order
+                hint = f"{spot.name} path" if name == "path" else name  # of a file, or of a directory?
+                inner = Spot(hint, spot.turn + shift, spot.depth + 1, spot.references)
+                value = self.value(_all_of(children(schema, name)), inner)
                 if value is not ABSENT:
                     found[name] = value
                 elif name in required:

@@ -22,17 +22,17 @@ _PER_TOOL = (
 
 def core_cases(tools: Sequence[Tool], sampled: Sequence[Tool]) -> Iterator[Case]:
     yield Case("text_only", "core", prompt([], _GREETING), expect=())
+    partners = sorted([*sampled, *tools], key=lambda tool: tool.effect != "read")
     for tool in sampled:
         for blank in _PER_TOOL:
-            yield _filled(replace(blank, tool=tool.name), tool, [*sampled, *tools])
+            yield _filled(replace(blank, tool=tool.name), tool, partners)
 
 
 def two_asks(tool: Tool, others: Sequence[Tool]) -> list[Ask]:
     """Two different calls: both to this tool if its arguments can vary. Empty if there is no second call."""
     if len(varied := distinct_arguments(tool, 2)) == 2:
         return [(tool, arguments) for arguments in varied]
-    reads_first = sorted(others, key=lambda other: other.effect != "read")
-    partner = next((other for other in reads_first if other != tool and not why_not_askable(other)), None)
+    partner = next((other for other in others if other != tool and not why_not_askable(other)), None)
     return [first_ask(tool), first_ask(partner)] if partner else []
 
 

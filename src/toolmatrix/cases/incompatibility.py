@@ -92,7 +92,7 @@ def _strict_schema(case: Case, usable: Tools, tools: Tools) -> Case:
 
 
 def _outside_its_enum(schemas: list[Schema]) -> Any:
-    return next((outside_enum(schema["enum"]) for schema in schemas if "enum" in schema), None)
+    return next(iter(outside_enum(schemas)), None)
 
 
 def _word_for_number(schemas: list[Schema]) -> Any:

@@ -77,8 +77,9 @@ class _Comparison:
     def of_values(self, want: Any, got: Any, path: Path) -> Iterator[_Difference]:
         marker = next(iter(want)) if isinstance(want, dict) and len(want) == 1 else None
         if marker == "$optional":
-            if got is not ABSENT and got is not None:
-                yield from self.of_values(want[marker], got, path)
+            found = [] if got is ABSENT else list(self.of_values(want[marker], got, path))
+            if found and not self.both_unset(ABSENT, got, path):
+                yield from found
         elif marker == "$any_of":
             if not any(self.accepts(option, got, path) for option in want[marker]):
                 yield path, want, got
@@ -106,8 +107,10 @@ class _Comparison:
         """Whether both sides leave an optional property at its default, however they spell that."""
         if isinstance(path[-1], int):
             return False
-        if want is ABSENT and got is None:
-            return True
+        if want is ABSENT and got is None:  # in a free-form object, null may well mean "delete"
+            return not self.tool or any(
+                path[-1] in declared for declared in self.keyword("properties", path[:-1])
+            )
         if want is not ABSENT and got is not ABSENT and got is not None:
             return False
         defaults = self.keyword("default", path) or [None]

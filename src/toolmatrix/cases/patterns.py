@@ -5,34 +5,37 @@ cannot read what only `regex` reads, such as \\p{L}.
 """
 
 import string
+from collections.abc import Callable
 from random import Random
 
 import regex
 
-from ..validators import PATTERN_SECONDS, compile_pattern
+from ..validators import compile_pattern
 
+_SECONDS = 0.05  # for one match of a short text; an ordinary pattern takes microseconds
 _USUAL_LENGTH = 6
 _SPARE_PIECES = 200  # how far past the least length to go on looking for a match
-_RUN = 4  # letters or digits in a row before a separator gets its chance
+_RUN = 4  # a separator gets the first chance once in this many pieces
 
 
 def matches(pattern: str, text: str) -> bool:
     """Raises TimeoutError where the validator would only report it, so that the caller can stop trying."""
-    return bool(compile_pattern(pattern).search(text, timeout=PATTERN_SECONDS))
+    return bool(compile_pattern(pattern).search(text, concurrent=False, timeout=_SECONDS))
 
 
-def text_matching(pattern: str, least: int, most: int, seed: int) -> str:
-    """A best effort: the caller checks the result."""
+def text_matching(pattern: str, least: int, most: int, seed: int, spend: Callable[[], None]) -> str:
+    """A best effort: the caller checks the result. `spend` is called for each piece, and may raise."""
     compiled, random, literals = compile_pattern(pattern), Random(seed), _literals(pattern)
 
     def grow(text: str, pieces: list[str], *, partial: bool) -> str | None:
-        longer = (text + piece for piece in pieces if len(text) + len(piece) <= most)
-        return next(
-            (t for t in longer if compiled.fullmatch(t, partial=partial, timeout=PATTERN_SECONDS)), None
-        )
+        for longer in (text + piece for piece in pieces if len(text) + len(piece) <= most):
+            if compiled.fullmatch(longer, partial=partial, concurrent=False, timeout=_SECONDS):
+                return longer
+        return None
 
     text = ""
     for step in range(least + _SPARE_PIECES):
+        spend()
         plain = _shuffled(random, string.ascii_lowercase, string.ascii_uppercase, string.digits)
         marks = random.sample(literals, len(literals))
         pieces = [*(marks + plain if step % _RUN == _RUN - 1 else plain + marks), *string.punctuation, " "]

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Collection, Iterator
 from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..jsontext import dumps
 from ..validators import tool_validator
-from ..values import Json, Tool
+from ..values import Json, Schema, Tool
 from .arguments import sample_value
 from .scalars import Spot
 from .subschemas import ABSENT, applying, children
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _MAX_TRIES = 50
 
@@ -19,17 +23,26 @@ def plant(mode: str, tool: Tool, arguments: Json, taken_names: Collection[str]) 
     if mode == "unknown_tool":
         return _unlisted_name(tool.name, taken_names), arguments
     keyword = {"missing_required": "required", "invalid_enum": "enum"}[mode]
+    if f'"{keyword}"'.encode() not in dumps(tool.parameters):
+        return None  # spares a search through every optional property
+    in_union = None
     for spoiled in islice(_spoiled(tool, keyword, [tool.parameters], arguments), _MAX_TRIES):
-        if _breaks_only(keyword, list(tool_validator(tool).iter_errors(spoiled))):
+        errors = list(tool_validator(tool).iter_errors(spoiled))
+        if {error.validator for error in errors} == {keyword}:
             return tool.name, spoiled
-    return None
+        if errors and not in_union and all(_comes_down_to(keyword, error) for error in errors):
+            in_union = tool.name, spoiled  # second best, since other branches fail for reasons of their own
+    return in_union
 
 
-def outside_enum(options: list[Any]) -> Any:
-    """A value that is none of the options, and of their type, so that only the enum is broken."""
-    if numbers := [option for option in options if type(option) in (int, float)]:
-        return max(numbers) + 1
-    return next(word for n in count() if (word := f"other{n or ''}") not in options)
+def outside_enum(schemas: list[Schema]) -> list[Any]:
+    """Values of an enum's own type that it does not list. There are several, as other rules may apply."""
+    options: list[Any] = next((schema["enum"] for schema in schemas if "enum" in schema), [])
+    numbers = [option for option in options if type(option) in (int, float)]
+    guesses: list[Any] = [max(numbers) + 1, min(numbers) - 1] if numbers else []
+    guesses += [not option for option in options if isinstance(option, bool)]
+    guesses += ["other", "other1", "X", "XX", "XXX"] if options else []
+    return [guess for guess in guesses if guess not in options]
 
 
 def _unlisted_name(name: str, taken: Collection[str]) -> str:
@@ -46,7 +59,7 @@ def _spoiled(tool: Tool, keyword: str, schemas: list[Any], value: Any, *, add: b
         return [child for schema in schemas for child in children(schema, step)]
 
     if keyword == "enum":
-        yield from (outside_enum(schema["enum"]) for schema in schemas if "enum" in schema)
+        yield from outside_enum(schemas)
     if isinstance(value, list):
         for index, item in enumerate(value):
             for new in _spoiled(tool, keyword, below(index), item, add=add):
@@ -67,8 +80,10 @@ def _spoiled(tool: Tool, keyword: str, schemas: list[Any], value: Any, *, add: b
             yield from (value | {name: new} for new in _spoiled(tool, keyword, below(name), item, add=False))
 
 
-def _breaks_only(keyword: str, errors: list[Any]) -> bool:
-    def explained(error: Any) -> bool:
-        return bool(error.validator == keyword or any(map(explained, error.context)))
-
-    return bool(errors) and all(map(explained, errors))
+def _comes_down_to(keyword: str, error: "ValidationError") -> bool:
+    """Whether the keyword is all that is broken, in at least one branch if the error is a union's."""
+    branches: dict[str | int, list[bool]] = {}
+    for inner in error.context or ():
+        branch = inner.relative_schema_path[0] if inner.relative_schema_path else ""
+        branches.setdefault(branch, []).append(_comes_down_to(keyword, inner))
+    return error.validator == keyword or any(map(all, branches.values()))

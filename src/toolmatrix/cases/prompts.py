@@ -10,6 +10,9 @@ from .arguments import sample_arguments
 
 Ask = tuple[Tool, Json]
 
+_MAX_PURPOSE = 160
+_PULL = "answer in words"  # only a prompt that pulls against calling may say this
+
 AT_ONCE = "These requests do not depend on each other, so make all the calls at once, in a single reply."
 IN_WORDS = "I may send the request below later. For now, call no tool and answer in words: what would it do?"
 
@@ -50,11 +53,14 @@ def _purpose(description: str) -> str:
     paragraph = re.split(r"\n\s*(?:\n|[-*#]|[A-Z])", description.strip()[:1000])[0]
     printable = "".join(sign if sign.isprintable() else " " for sign in paragraph if sign != "`")
     sentence = re.split(r"(?<!e\.g|i\.e)[.!?](?:\s|$)|。", printable)[0]
-    sentence = textwrap.shorten(re.sub(r"^\W+", "", sentence), 160, placeholder="").rstrip(":;,. ")
-    return f"{sentence}." if sentence and "answer in words" not in sentence.lower() else ""
+    if len(sentence) > _MAX_PURPOSE:
+        sentence = re.sub(r"(?<=.{30})(?:[,;:] | \().*", "", sentence)  # its first clause
+    sentence = textwrap.shorten(re.sub(r"^\W+", "", sentence), _MAX_PURPOSE, placeholder="").rstrip(":;,. ")
+    return f"{sentence}." if sentence and _PULL not in sentence.lower() else ""
 
 
 def _one_line(value: object) -> str:
     """JSON with accents left readable, and with everything escaped that some reader takes for a line end."""
     text = json.dumps(value, ensure_ascii=False)
+    text = text.replace(_PULL, _PULL.replace(" ", r"\u0020"))
     return "".join(sign if sign.isprintable() else json.dumps(sign)[1:-1] for sign in text)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeVar
@@ -64,11 +64,11 @@ def _quotable(value: Any, name: str) -> bool:
     return bool(names) and not looks_secret(text) and not any(map(names_a_secret, names))
 
 
-def texts(schema: Schema, spot: Spot) -> Iterator[str]:
+def texts(schema: Schema, spot: Spot, spend: Callable[[], None]) -> Iterator[str]:
     least, most = int(schema.get("minLength", 0)), int(schema.get("maxLength", MAX_TEXT))
     if least > MAX_TEXT:
         return
-    templates = spot.rotate(text_templates(spot.name, schema.get("format")))
+    templates = spot.rotate(text_templates(spot.name, schema.get("format"), schema.get("description", "")))
     usual = [fill(template, spot.name, spot.number) for template in templates]
     if "pattern" not in schema:
         yield from (text for text in usual if least <= len(text) <= most)
@@ -77,7 +77,8 @@ def texts(schema: Schema, spot: Spot) -> Iterator[str]:
     pattern = schema["pattern"]
     yield from (text for text in usual if matches(pattern, text))
     for attempt in range(4):
-        if matches(pattern, text := text_matching(pattern, least, most, spot.number + 1000 * attempt)):
+        text = text_matching(pattern, least, most, spot.number + 1000 * attempt, spend)
+        if matches(pattern, text):
             yield text
 
 
@@ -100,6 +101,8 @@ def numbers(schema: Schema, spot: Spot, *, whole: bool) -> Iterator[int | float]
     for count in spot.rotate(range(first, last + 1)):
         value = count * step
         yield int(value) if value.denominator == 1 else float(value)
+    if low is not None:
+        yield float(low)  # when the bounds leave no room for a round number
 
 
 def _bounds(schema: Schema, *keywords: str) -> list[Fraction]:

@@ -1,6 +1,7 @@
 """The generated suites, and the sample of tools that they are made for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from ..values import Case, InputError, Tool, digest
 from ..values.spelling import did_you_mean
@@ -39,13 +40,17 @@ def sample_tools(tools: Sequence[Tool], size: int | None) -> tuple[Tool, ...]:
     if size is None or size >= len(tools):
         return tuple(tools)
     # Drawn by name, so that adding a tool to the catalogue leaves most of the sample, and so of a baseline.
-    drawn = sorted(tools, key=lambda tool: (why_not_askable(tool) is not None, digest(tool.name)))
-    usable = [tool for tool in drawn if not why_not_askable(tool)]
-    kinds = [
-        (tool for tool in usable if tool.effect == "write" and not tool.allow_repeats),
-        (tool for tool in usable if plant("invalid_enum", *first_ask(tool), ())),
-        (tool for tool in usable if tool.effect == "read"),
-    ]
-    mix = [tool for kind in kinds if (tool := next(kind, None))]
-    chosen = set(list(dict.fromkeys([*mix, *drawn]))[:size])
+    drawn = sorted(tools, key=lambda tool: digest(tool.name))
+
+    def usable() -> Iterator[Tool]:
+        return (tool for tool in drawn if not why_not_askable(tool))
+
+    mix = chain(
+        islice((tool for tool in usable() if tool.effect == "write" and not tool.allow_repeats), 1),
+        islice((tool for tool in usable() if plant("invalid_enum", *first_ask(tool), ())), 1),
+        islice((tool for tool in usable() if tool.effect == "read"), 1),
+        islice(usable(), size),
+        drawn,
+    )
+    chosen = set(list(dict.fromkeys(mix))[:size])
     return tuple(tool for tool in tools if tool in chosen)

@@ -32,6 +32,16 @@ _FORMATS = {
     "json": '{{"count":{n}}}',
     "byte": "aGVsbG8=|d29ybGQ=",
 }
+# A model that is told one form by the description and given another tends to convert it.
+_DESCRIBED = {
+    "JSON array": '[{{"name":"item-{n}"}}]',
+    "JSON string": _FORMATS["json"],
+    "JSON object": _FORMATS["json"],
+    "YYYY-MM-DDT": _MOMENT,
+    "YYYY-MM-DD": _DATE,
+    "ISO 8601": _MOMENT,
+    "UUID": _UUID,
+}
 
 _PROSE = "body content text message description summary comment note notes reason rationale details prompt"
 _SENTENCES = (
@@ -103,11 +113,13 @@ def words_in(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in reversed(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)))
 
 
-def text_templates(name: str, text_format: str | None) -> list[str]:
+def text_templates(name: str, text_format: str | None, description: str) -> list[str]:
     if text_format in _FORMATS:
         return _FORMATS[text_format].split("|")
     if names_a_secret(name):
         return ["placeholder-{n}"]
+    if described := next((form for sign, form in _DESCRIBED.items() if sign in description), None):
+        return [described]
     words = [word if word in _TEXTS else word.removesuffix("s") for word in words_in(name)]
     if words[:1] == ["name"]:
         words.append(words.pop(0))  # a table_name is best named after a table
