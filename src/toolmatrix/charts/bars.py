@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .grid import ROW_LETTERS, label_axis, with_headings
-from .theme import BLUE, INK, LETTER, MUTED, Spec, frame, label
+from .grid import label_axis, with_headings
+from .theme import INK, LETTER, MUTED, SKY, Spec, frame, label
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +15,7 @@ class Bar:
     value: float
     text: str
     span: tuple[float, float] | None = None  # drawn as a whisker
-    colour: str = BLUE
+    colour: str = SKY
     section: str = ""
     hover: Sequence[str] = ()
 
@@ -30,13 +30,12 @@ def bars(
     key: Mapping[str, str] | None = None,
 ) -> Spec:
     """`axis` holds plotly's settings for the axis of values."""
-    lines, ticks = with_headings(range(len(rows)), lambda row: rows[row].name, lambda row: rows[row].section)
+    lines, ticks, left = with_headings(
+        range(len(rows)), lambda row: rows[row].name, lambda row: rows[row].section
+    )
     places = [place for place, row in enumerate(lines) if row is not None]
     spans = [(bar.value, bar.span or (bar.value, bar.value)) for bar in rows]
     end = axis.get("range", [0, max(high for _, (_, high) in spans) * 1.02 or 1])[1]
-    left = 28 + LETTER * min(
-        max(max(len(bar.name), len(bar.section) * 1.1) for bar in rows), ROW_LETTERS * 1.1
-    )
     right = 28 + LETTER * max(len(bar.text) for bar in rows)
     trace = {
         "type": "bar",

@@ -11,11 +11,11 @@ from ..reading.summary import CELL, STATUSES, aliases, main_trials, problems, si
 from ..reading.wording import counted, interval, percent
 from ..values import MODES, InputError
 from .bars import Bar, bars
-from .theme import BLUE, COLOURS, Spec, empty
+from .theme import COLOURS, SKY, Spec, empty
 
 _RATES = {"range": [0, 1], "tickformat": ".0%"}
 _KINDS = {"fail": "failure", "condition": "ability missing", "error": "outage"}
-_FILLS = COLOURS | {"fail": COLOURS["mixed"]}  # a whisker would not show on the darker one
+_FILLS = COLOURS | {"fail": COLOURS["mixed"], "error": "#a9b1ba"}  # a whisker would not show on dark ones
 
 
 def failure_modes_spec(results: Results, by: Literal["provider", "model"] = "provider") -> Spec:
@@ -76,7 +76,7 @@ def _both_ways(
     rows = [
         _rate_bar(found[model, side], words, colour)
         for model in aliases(results)
-        for (side, words), colour in zip(sides.items(), (COLOURS["pass"], BLUE), strict=True)
+        for (side, words), colour in zip(sides.items(), (COLOURS["pass"], SKY), strict=True)
         if (model, side) in found
     ]
     note = (

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..reading.summary import STATUSES
-from ..reading.wording import counted, interval, one_line, percent, wrap_name
+from ..reading.wording import counted, display_width, interval, one_line, percent, telling_length, wrap_name
 from .theme import COLOURS, LETTER, MUTED, Spec, frame, label
 
 Row = TypeVar("Row", bound=Hashable)
 
-ROW_LETTERS, _COLUMN_LETTERS = 40, 30
+_ROW_LETTERS, _COLUMN_LETTERS = 40, 32
 _LEVELS = {status: level for level, status in enumerate(COLOURS)}
 _SCALE = [[(level + end) / len(COLOURS), COLOURS[name]] for name, level in _LEVELS.items() for end in (0, 1)]
 
@@ -57,14 +57,13 @@ def grid(
     `meanings` rewords statuses in the key. A heading goes above each row whose `section` differs from the
     last. A pair with no tile stays blank.
     """
-    lines, ticks = with_headings(rows, name, section)
+    lines, ticks, left = with_headings(rows, name, section)
     found = [[None if row is None else tiles.get((row, column)) for column in columns] for row in lines]
     present = [tile for line in found for tile in line if tile]
     longest = max((max(len(tile.text) + 2, len(tile.detail) * 0.85) for tile in present), default=0)
     wide = max(min(660 / max(len(columns), 1), 130), longest * 6 + 8, 40)
     tall = 36 if any(tile.detail for tile in present) else 28
     x_axis, top, right = _column_axis(columns, wide)
-    names = [one_line(text, ROW_LETTERS) for row in rows for text in (name(row), section(row))]
     layout = frame(
         title,
         width=wide * max(len(columns), 1),
@@ -72,16 +71,16 @@ def grid(
         note=note,
         simulated=simulated,
         key=_key({tile.status for tile in present}, meanings or {}),
-        left=28 + LETTER * max(map(len, names), default=0),
+        left=left,
         top=top,
         right=right,
     )
     layout |= {"xaxis": x_axis, "yaxis": label_axis(ticks), "meta": {"rows": lines, "columns": list(columns)}}
-    heads = [
-        [label(column) for column in columns],
-        ["" if row is None else label(name(row)) for row in lines],
-    ]
-    return {"data": [_heatmap(found, *heads, size=12 if wide >= longest * 7 + 6 else 10)], "layout": layout}
+    names = ["" if row is None else name(row) for row in lines]
+    return {
+        "data": [_heatmap(found, names, columns, 12 if wide >= longest * 7 + 6 else 10)],
+        "layout": layout,
+    }
 
 
 def cell_at(figure: Any, x: float, y: float) -> tuple[Any, ...] | None:
@@ -91,7 +90,7 @@ def cell_at(figure: Any, x: float, y: float) -> tuple[Any, ...] | None:
 
 
 def label_axis(ticks: Sequence[str]) -> Spec:
-    """Escaped labels at 0, 1, 2... from the top. Positions, unlike categories, never merge or turn into dates."""
+    """Escaped labels at 0, 1, 2... from the top. Unlike categories, positions never merge."""
     return {
         "type": "linear",
         "tickmode": "array",
@@ -106,31 +105,36 @@ def label_axis(ticks: Sequence[str]) -> Spec:
 
 def with_headings(
     rows: Sequence[Row], name: Callable[[Row], str], section: Callable[[Row], str]
-) -> tuple[list[Row | None], list[str]]:
+) -> tuple[list[Row | None], list[str], float]:
+    """The rows with None where a heading goes, the label of each, and the pixels that the labels need."""
+    names, headings = list(map(name, rows)), list(map(section, rows))
+    limit = telling_length([*names, *headings], _ROW_LETTERS)
     lines: list[Row | None] = []
-    ticks, current = [], ""
-    for row in rows:
-        if section(row) != current:
-            current = section(row)
+    ticks, current, longest = [], "", 0.0
+    for row, text, heading in zip(rows, names, headings, strict=True):
+        if heading != current:
+            current = heading
             lines.append(None)
-            ticks.append(f'<b><span style="color:{MUTED}">{label(current, ROW_LETTERS)}</span></b>')
+            ticks.append(f'<b><span style="color:{MUTED}">{label(heading, limit)}</span></b>')
         lines.append(row)
-        ticks.append(label(name(row), ROW_LETTERS))
-    return lines, ticks
+        ticks.append(label(text, limit))
+        longest = max(longest, display_width(text, limit), 1.1 * display_width(heading, limit))
+    return lines, ticks, 32 + LETTER * longest
 
 
 def _column_axis(columns: Sequence[str], wide: float) -> tuple[Spec, float, float]:
     """The axis, and the room that it needs above and to the right. Names lie flat if they can."""
     letters = int(wide / 6.2)
     wrapped = [wrap_name(one_line(column, 200), letters) for column in columns]
-    if all(len(lines) <= 4 and max(map(len, lines)) <= letters for lines in wrapped):
+    if all(len(lines) <= 4 and max(map(display_width, lines)) <= letters for lines in wrapped):
         depth = max(map(len, wrapped), default=1)
         ticks = ["<br>".join([" "] * (depth - len(lines)) + list(map(label, lines))) for lines in wrapped]
         angle, top, right = 0, 20 + 15.0 * depth, 16.0
     else:
-        ticks = [label(column, _COLUMN_LETTERS) for column in columns]
-        reach = 0.71 * LETTER * min(max(map(len, columns)), _COLUMN_LETTERS)
-        angle, top, right = -45, 24 + reach, max(16, reach - wide / 2)
+        limit = telling_length(columns, _COLUMN_LETTERS)
+        ticks = [label(column, limit) for column in columns]
+        length = LETTER * max(display_width(column, limit) for column in columns)
+        angle, top, right = -60, 20 + 0.84 * length, max(16, (length - wide) / 2)
     placed = {"side": "top", "tickangle": angle, "range": [-0.5, len(columns) - 0.5], "ticklabelstandoff": 2}
     return label_axis(ticks) | placed | {"tickfont": {"size": 11}}, top, right
 
@@ -143,13 +147,14 @@ def _key(present: set[str], meanings: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _heatmap(found: list[list[Tile | None]], columns: list[str], rows: list[str], size: int) -> Spec:
+def _heatmap(found: list[list[Tile | None]], rows: Sequence[str], columns: Sequence[str], size: int) -> Spec:
+    heads = list(map(label, columns))
     hover = [
         [
             "<br>".join([f"<b>{row}</b>", column, *map(label, tile.hover)]) if tile else ""
-            for column, tile in zip(columns, line, strict=True)
+            for column, tile in zip(heads, line, strict=True)
         ]
-        for row, line in zip(rows, found, strict=True)
+        for row, line in zip(map(label, rows), found, strict=True)
     ]
     return {
         "type": "heatmap",

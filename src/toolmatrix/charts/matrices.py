@@ -1,4 +1,4 @@
-"""The case × model matrix, and the incompatibility matrix."""
+"""The matrix of cases and models, and the incompatibility matrix."""
 
 from collections import Counter
 from typing import Any
@@ -35,16 +35,17 @@ def matrix_spec(results: Results) -> Spec:
 def cell_grid(results: Results, table: pd.DataFrame, note: str = "") -> Spec:
     """The matrix of some rows of `cells(results)`."""
     sections = dict(zip(zip(table["suite"], table["case"], strict=True), table["section"], strict=True))
+    names = Counter(case for _, case in sections)
+    outages = "A ! after a count marks outages, which it leaves out. " if table["errors"].any() else ""
+    legend = f"Trials passed, of those rated, and the 95% Wilson interval. {outages}{note}"
     return grid(
         "Every case on every model",
         list(sections),
         aliases(results),
         {((cell.suite, cell.case), str(cell.model)): rate_tile(cell) for cell in table.itertuples()},
-        note=f"Trials passed, of those rated, and the 95% Wilson interval. {note}"
-        if sections
-        else "No trials yet.",
+        note=legend if sections else "No trials yet.",
         simulated=simulated_note(results.trials),
-        name=lambda row: str(row[1]),
+        name=lambda row: f"{row[1]} ({row[0]})" if names[row[1]] > 1 else str(row[1]),
         section=sections.__getitem__,
     )
 

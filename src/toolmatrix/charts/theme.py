@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Spec = dict[str, Any]
 
 INK, MUTED, RULE = "#1c2530", "#566270", "#e3e7ec"
-BLUE, ORANGE = "#1f6cb0", "#d9730d"
+BLUE, SKY, ORANGE = "#1f6cb0", "#6fa9dc", "#d9730d"
 
 # Blue against orange, in steps of lightness, so that they stay apart without colour vision and in grey.
 # The keys are those of reading.summary.STATUSES, which has a sign for each.

@@ -172,8 +172,12 @@ def ranked_reasons(trials: pd.DataFrame) -> list[Reason]:
     by_mode: dict[str, list[Any]] = defaultdict(list)
     for trial in problems(trials)[["mode", "kind", "model", "blame", "unsafe", "id", "key"]].itertuples():
         by_mode[str(trial.mode)].append(trial)
-    found = [_reason(mode, group) for mode, group in by_mode.items()]
-    return sorted(found, key=lambda each: (not each.unsafe, each.kind == "condition", -each.count, each.mode))
+
+    def rank(reason: Reason) -> tuple[bool, int, int, str]:
+        serious = sum(trial.kind != "condition" for trial in by_mode[reason.mode])
+        return not reason.unsafe, -serious, -reason.count, reason.mode
+
+    return sorted((_reason(mode, group) for mode, group in by_mode.items()), key=rank)
 
 
 def _reason(mode: str, trials: list[Any]) -> Reason:

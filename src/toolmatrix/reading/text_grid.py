@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from .wording import one_line
+from .wording import display_width, one_line
 
 Line = tuple[str, str, Mapping[str, str]]  # a heading, the row's name, and its text in each column
 
@@ -13,7 +13,7 @@ Line = tuple[str, str, Mapping[str, str]]  # a heading, the row's name, and its 
 def text_grid(rows: Sequence[Line], columns: Sequence[str], width: int) -> Iterator[str]:
     """Lines of text. Columns that do not fit go into further blocks, and a blank line ends each block."""
     step = 1 + max(len(text) for _, _, texts in rows for text in texts.values())
-    longest = 3 + max(cell_len(one_line(name, 40)) for name in [*columns, *(row[1] for row in rows)])
+    longest = 3 + max(display_width(name, 40) for name in [*columns, *(row[1] for row in rows)])
     margin = min(max(longest, 16), max(28, width - step * len(columns)))
     blocks = math.ceil(len(columns) / max((width - margin) // step, 1))
     size = math.ceil(len(columns) / blocks)
@@ -26,9 +26,13 @@ def text_grid(rows: Sequence[Line], columns: Sequence[str], width: int) -> Itera
 def _block(rows: Sequence[Line], columns: Sequence[str], margin: int, step: int) -> Iterator[str]:
     """Each column's name has a line of its own, with a rule that leads down to its cells."""
     for place, column in reversed(list(enumerate(columns))):
-        name = _fit(column, margin + place * step - 2).rstrip()
-        rule = "─" * (margin + place * step - cell_len(name) - 1)
-        yield f"{name} {rule}┐" + "│".rjust(step) * (len(columns) - place - 1)
+        name, reach = one_line(column, 80), margin + place * step
+        if cell_len(name) + 2 > reach:
+            yield name
+            start = "└"
+        else:
+            start = f"{name} "
+        yield f"{start}{'─' * (reach - cell_len(start))}┐" + "│".rjust(step) * (len(columns) - place - 1)
     heading = ""
     for section, name, texts in rows:
         if section != heading:

@@ -1,7 +1,9 @@
 """Small phrases that the charts, the report and the terminal matrix share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+from rich.cells import cell_len
 
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -16,6 +18,19 @@ def one_line(text: str, limit: int) -> str:
     text = visible(text).replace("\n", " ").replace("\t", " ")
     head = limit // 2
     return text if len(text) <= limit else f"{text[:head]}…{text[len(text) - (limit - head - 1) :]}"
+
+
+def display_width(text: str, limit: int = 200) -> int:
+    """Of `one_line(text, limit)`, in Latin letters: a Chinese character takes the room of two."""
+    return cell_len(one_line(text, limit))
+
+
+def telling_length(names: Collection[str], limit: int) -> int:
+    """The limit, raised if need be so that `one_line` does not make two of the names look alike."""
+    distinct = set(names)
+    while limit < 100 and len({one_line(name, limit) for name in distinct}) < len(distinct):
+        limit += 10
+    return limit
 
 
 def wrap_name(name: str, width: int) -> list[str]:

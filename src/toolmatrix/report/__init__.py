@@ -1,0 +1,9 @@
+"""HTML for people: the one-file report, and the parts of it that the panel and the notebooks show."""
+
+from .command import curl
+from .markup import STYLE
+from .overview import summary_html
+from .page import write_report
+from .transcript import trial_html
+
+__all__ = ["STYLE", "curl", "summary_html", "trial_html", "write_report"]

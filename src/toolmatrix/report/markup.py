@@ -1,0 +1,32 @@
+"""Templates. Every value that they print is escaped, and has its control characters spelled out."""
+
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ..reading import wording
+
+STYLE = f"<style>{(files(__package__) / 'templates' / 'fragments.css').read_text(encoding='utf-8')}</style>"
+
+
+def _printed(value: Any) -> Any:
+    return value if isinstance(value, Markup) else wording.visible(str(value))
+
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    finalize=_printed,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters |= {
+    name: getattr(wording, name) for name in ("counted", "listed", "one_line", "percent")
+}
+
+
+def render(template: str, /, **values: Any) -> Markup:
+    return Markup(_ENVIRONMENT.get_template(template).render(values))
