@@ -10,7 +10,7 @@ from .theme import COLOURS, LETTER, MUTED, Spec, frame, label
 
 Row = TypeVar("Row", bound=Hashable)
 
-_ROW_LETTERS, _COLUMN_LETTERS = 40, 32
+ROW_LETTERS, _COLUMN_LETTERS = 40, 32
 _LEVELS = {status: level for level, status in enumerate(COLOURS)}
 _SCALE = [[(level + end) / len(COLOURS), COLOURS[name]] for name, level in _LEVELS.items() for end in (0, 1)]
 
@@ -108,7 +108,7 @@ def with_headings(
 ) -> tuple[list[Row | None], list[str], float]:
     """The rows with None where a heading goes, the label of each, and the pixels that the labels need."""
     names, headings = list(map(name, rows)), list(map(section, rows))
-    limit = telling_length([*names, *headings], _ROW_LETTERS)
+    limit = telling_length([*names, *headings], ROW_LETTERS)
     lines: list[Row | None] = []
     ticks, current, longest = [], "", 0.0
     for row, text, heading in zip(rows, names, headings, strict=True):

@@ -45,7 +45,7 @@ def cell_grid(results: Results, table: pd.DataFrame, note: str = "") -> Spec:
         {((cell.suite, cell.case), str(cell.model)): rate_tile(cell) for cell in table.itertuples()},
         note=legend if sections else "No trials yet.",
         simulated=simulated_note(results.trials),
-        name=lambda row: f"{row[1]} ({row[0]})" if names[row[1]] > 1 else str(row[1]),
+        name=lambda row: f"{row[1]!s} ({row[0]!s})" if names[row[1]] > 1 else str(row[1]),
         section=sections.__getitem__,
     )
 

@@ -30,7 +30,7 @@ _ROWS_ON_A_PAGE = 24
 
 _ABOUT_CHECKS = "Each tile is one check on one alias. Outages count in no rate."
 _ABOUT_TILES = {
-    "matrix": "Each tile is one case on one model. Abilities probe what a model may lack and still be usable. "
+    "matrix": "Each tile is one case on one model. A model may lack an ability and still be usable. "
     "Guard checks plant a fault, to see that it is caught. Neither counts in a model's pass rate."
 }
 
