@@ -1,0 +1,108 @@
+"""The HTTP face of the simulated vendor."""
+
+import asyncio
+import math
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from aiohttp import web
+
+from .models import MODELS
+from .values import HttpError, Json, Record, Settings, Stall
+from .vendor import Vendor
+from .wire import WIRES
+from .wire.common import CREATED
+
+MAX_REQUEST_BYTES = 32 * 2**20
+_ROUTES = {
+    "chat/completions": "openai-chat",
+    "openai/chat/completions": "openai-chat",
+    "responses": "openai-responses",
+    "messages": "anthropic",
+    "models/{model:.+}:{method:generateContent|streamGenerateContent}": "gemini",
+    "interactions": "gemini-interactions",
+}
+
+
+async def serve(
+    listener: socket.socket,
+    settings: Settings,
+    until: Awaitable[object],
+    keep: Callable[[Record], None] | None = None,
+) -> None:
+    vendor = Vendor(settings)
+    app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+    for version in ("v1", "v1beta"):
+        app.router.add_get(f"/{version}/models", partial(_list_models, vendor))
+        for path, dialect in _ROUTES.items():
+            app.router.add_post(f"/{version}/{path}", partial(_generate, vendor, keep, dialect))
+    app.on_response_prepare.append(_mark_as_simulated)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
+        await until
+    finally:
+        await runner.cleanup()
+
+
+async def _mark_as_simulated(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers["x-simulated"] = "1"
+
+
+async def _generate(
+    vendor: Vendor, keep: Callable[[Record], None] | None, dialect: str, request: web.Request
+) -> web.Response:
+    from_url: Json = {"key": request.query.get("key")}
+    if dialect == "gemini":
+        from_url |= {"model": request.match_info["model"], "stream": "stream" in request.match_info["method"]}
+    record = Record(dialect, request.path_qs, request.headers)
+    vendor.handle(record, await request.read(), from_url)
+    if keep:
+        keep(record)
+    delay = vendor.settings.latency_ms / 1000 + (
+        record.action.seconds if isinstance(record.action, Stall) else 0
+    )
+    if delay and record.status != 429:
+        await asyncio.sleep(delay)
+    if not record.status and request.transport:
+        request.transport.abort()
+    return _response(record)
+
+
+def _response(record: Record) -> web.Response:
+    response = web.Response(
+        status=record.status or 500, body=record.response, content_type="application/json"
+    )
+    if record.status == 200 and record.conversation and record.conversation.stream:
+        response.content_type = "text/event-stream"
+        response.enable_chunked_encoding()
+    wait = record.action.retry_after if isinstance(record.action, HttpError) else None
+    if wait is not None and not record.dialect.startswith("gemini"):  # Gemini puts the wait in the body
+        response.headers["retry-after"] = str(math.ceil(wait))
+        if record.dialect != "anthropic":
+            response.headers["retry-after-ms"] = str(round(wait * 1000))
+    return response
+
+
+async def _list_models(vendor: Vendor, request: web.Request) -> web.Response:
+    """The three vendors share this path, so the headers decide whose shape the list has."""
+    is_google = "x-goog-api-key" in request.headers or "key" in request.query or "v1beta" in request.path
+    dialect = (
+        "gemini" if is_google else "anthropic" if "anthropic-version" in request.headers else "openai-chat"
+    )
+    try:
+        vendor.check_key(Record(dialect, request.path, request.headers), request.query.get("key"))
+    except HttpError as problem:
+        return web.json_response(WIRES[dialect].error(problem), status=problem.status)
+    ids = [f"sim-{name}" for name in MODELS]
+    if dialect == "gemini":
+        methods = {"supportedGenerationMethods": ["generateContent"]}
+        return web.json_response({"models": [{"name": f"models/{name}", **methods} for name in ids]})
+    if dialect == "anthropic":
+        made = {"type": "model", "created_at": "2027-01-01T00:00:00Z"}
+        data = [{"id": name, "display_name": name, **made} for name in ids]
+        return web.json_response({"data": data, "has_more": False, "first_id": ids[0], "last_id": ids[-1]})
+    owned = {"object": "model", "created": CREATED, "owned_by": "simulator"}
+    return web.json_response({"object": "list", "data": [{"id": name, **owned} for name in ids]})
