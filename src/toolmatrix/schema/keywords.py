@@ -1,0 +1,189 @@
+"""Rewrites of single keywords. Each edits `site.node` and yields what it found."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
+
+from .check import reads_in_python
+from .site import MARKS, Change, Site
+from .tree import BY_TYPE, CONSTRAINTS, as_schema, compact, members, type_of, types_of, walk
+
+Rewrite = Callable[[Site], Iterable[Change]]
+
+_SAYS_NOTHING: dict[str, tuple[Any, ...]] = {
+    "additionalProperties": (True, {}),
+    "propertyNames": ({"type": "string"}, {}),
+    "uniqueItems": (False,),
+    "minLength": (0,),
+    "minProperties": (0,),
+    "default": (None,),
+}
+_HELPS_A_MODEL = ("default", "examples", "example", "deprecated", "contentEncoding", "contentMediaType")
+
+
+def give_up(site: Site, keyword: str, problem: str) -> Change:
+    """Take a keyword out, and keep in words whatever a model could use."""
+    if site.node[keyword] in _SAYS_NOTHING.get(keyword, ()) or not (
+        keyword in CONSTRAINTS or keyword in _HELPS_A_MODEL
+    ):
+        del site.node[keyword]
+        return Change("converted", site.at(keyword), problem, "Dropped.")
+    site.move(keyword)
+    level: Any = "loss" if keyword in CONSTRAINTS else "converted"
+    return Change(level, site.at(keyword), problem, "Moved to the description.")
+
+
+def remove(keywords: Collection[str]) -> Rewrite:
+    def rewrite(site: Site) -> Iterator[Change]:
+        for keyword in [key for key in site.node if key in keywords]:
+            yield give_up(site, keyword, f"{keyword} is refused.")
+
+    return rewrite
+
+
+def keep_only(keywords: frozenset[str], verdict: str = "is refused") -> Rewrite:
+    kept = keywords | MARKS
+
+    def rewrite(site: Site) -> Iterator[Change]:
+        for keyword in [key for key in site.node if key not in kept]:
+            yield give_up(site, keyword, f"{keyword} {verdict}.")
+
+    return rewrite
+
+
+def unenforced(keywords: Collection[str], verdict: str) -> Rewrite:
+    def rewrite(site: Site) -> Iterator[Change]:
+        for keyword, value in site.node.items():
+            if keyword in keywords and value not in _SAYS_NOTHING.get(keyword, ()):
+                yield Change("advice", site.at(keyword), f"{keyword} {verdict}.")
+
+    return rewrite
+
+
+def formats(allowed: Collection[str], verdict: str = "is refused") -> Rewrite:
+    def rewrite(site: Site) -> Iterator[Change]:
+        if site.node["format"] not in allowed:
+            yield give_up(site, "format", f"The format {compact(site.node['format'])} {verdict}.")
+
+    return rewrite
+
+
+def _patterns(feature: str, problem: str) -> Rewrite:
+    # Escapes and character classes are stepped over, so that what they hold is not taken for syntax.
+    tokens = re.compile(rf"({feature})|\\.|\[(?:\\.|[^\]\\])*+\]")
+
+    def rewrite(site: Site) -> Iterator[Change]:
+        if any(token[1] for token in tokens.finditer(site.node["pattern"])):
+            yield give_up(site, "pattern", problem)
+
+    return rewrite
+
+
+lookaround = _patterns(r"\(\?<?[=!]", "Lookaround in a pattern is refused.")
+backreference = _patterns(r"\\[1-9bBk]|\(\?P=", r"A backreference or \b in a pattern is refused.")
+large_repeat = _patterns(r"\{(?:\d*,)?\d{3,}[,\d]*\}", "A repeat of 100 or more in a pattern may be refused.")
+
+
+def python_patterns(site: Site) -> Iterator[Change]:
+    """Under "not" or "if", dropping only the pattern would turn good values away, so the whole goes."""
+    for keyword in [key for key in ("pattern", "not", "if") if key in site.node]:
+        value = site.node[keyword]
+        inside = walk({"pattern": value} if keyword == "pattern" else as_schema(value))
+        if not all(reads_in_python(node.get("pattern", "")) for _, node in inside):
+            yield give_up(site, keyword, "A pattern that Python's re cannot compile is refused.")
+
+
+def min_items(site: Site) -> Iterator[Change]:
+    if site.node["minItems"] > 1:
+        yield give_up(site, "minItems", "minItems above 1 is refused.")
+        site.node["minItems"] = 1
+
+
+def const_to_enum(site: Site) -> Iterator[Change]:
+    site.node["enum"] = [site.node.pop("const")]
+    _add_type(site)
+    yield Change("converted", site.at("const"), "const is not supported.", "Sent as an enum of one.")
+
+
+def scalar_members(site: Site) -> Iterator[Change]:
+    if any(isinstance(member, dict | list) for member in members(site.node) or ()):
+        keyword = "const" if "const" in site.node else "enum"
+        yield give_up(site, keyword, f"An object or array in {keyword} is refused.")
+
+
+def string_or_number_members(site: Site) -> Iterator[Change]:
+    if any(type_of(member) not in ("string", "integer", "number") for member in site.node["enum"]):
+        yield Change("advice", site.at("enum"), "Only strings and numbers are documented in an enum.")
+
+
+def string_members(site: Site) -> Iterator[Change]:
+    node, problem = site.node, "An enum takes only strings, and no empty one."
+    if all(member and isinstance(member, str) for member in node["enum"]):
+        return
+    _add_type(site)
+    others = [member for member in node["enum"] if member is not None]
+    if others and all(member and isinstance(member, str) for member in others):
+        node["enum"] = others
+        yield Change("converted", site.at("enum"), problem, "Its null is sent as nullable.")
+    else:
+        yield give_up(site, "enum", problem)
+
+
+def missing_type(site: Site) -> Iterator[Change]:
+    if not site.root and _add_type(site):
+        yield Change("converted", site.path, "A schema with no type may be refused.", "Its type is added.")
+
+
+def _add_type(site: Site) -> bool:
+    """Name the type that the other keywords imply, if they do."""
+    node = site.node
+    if node.keys() & {"type", "$ref", "anyOf", "allOf"}:
+        return False
+    types = dict.fromkeys(map(type_of, members(node) or ()))
+    types = types or dict.fromkeys(name for name, own in BY_TYPE.items() if own & node.keys() & _TELLING)
+    if "number" in types:
+        types.pop("integer", None)
+    if types:
+        node["type"] = next(iter(types)) if len(types) == 1 else list(types)
+    return bool(types)
+
+
+_TELLING = {"properties", "items"}
+
+
+def missing_items(site: Site) -> Iterator[Change]:
+    if "array" in types_of(site.node) and "items" not in site.node:
+        site.node["items"] = {}
+        yield Change(
+            "converted", site.path, "An array with no items is refused.", "Its items take any value."
+        )
+
+
+def older_draft(site: Site) -> Iterator[Change]:
+    node, action = site.node, "Rewritten for draft 2020-12."
+    if isinstance(node.get("items"), list):
+        node["prefixItems"] = node.pop("items")
+        if "additionalItems" in node:
+            node["items"] = node.pop("additionalItems")
+        if not node["prefixItems"]:
+            del node["prefixItems"]
+        yield Change("converted", site.at("items"), "A list under items is from an older draft.", action)
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(node.get(exclusive), bool):
+            if node.pop(exclusive):
+                node[exclusive] = node.pop(bound)
+            yield Change("converted", site.at(exclusive), f"A boolean {exclusive} is from draft-04.", action)
+
+
+def tuple_to_list(site: Site) -> Iterator[Change]:
+    node = site.node
+    first, rest = node.pop("prefixItems"), node.get("items", {})
+    kinds = list({compact(kind): as_schema(kind) for kind in [*first, *([rest] if rest else [])]}.values())
+    node["items"] = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
+    if rest is False:
+        node["maxItems"] = min(len(first), node.get("maxItems", len(first)))
+    site.notes.append(f"items in order: {compact(first)}")
+    action = "Sent as a list of any of its item types, with the order in the description."
+    if not rest and node.get("maxItems", len(first) + 1) > len(first):
+        action += " Further items of other types cannot be sent."
+    yield Change("loss", site.at("prefixItems"), "A tuple is not supported.", action)

@@ -1,0 +1,152 @@
+"""A schema with its references worked out: where each one leads, and which ones close a cycle."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+from urllib.parse import unquote, urldefrag, urljoin
+
+from ..values import InputError, Schema, Tool
+from .tree import DEFINITIONS, Path, as_schema, children, json_path, walk, without
+
+MAX_LEVELS = 64  # of subschemas, with references followed
+OWN_KEYWORDS = frozenset({"x-free-text"})  # addressed to us, so never sent
+
+Follow = Callable[[Schema, Path], bool]  # given a node and the steps to one of its children
+
+
+class SchemaError(InputError):
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(f"{json_path(path)}: {problem}")
+
+
+class Outline:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = without(schema, OWN_KEYWORDS)
+        self.nodes: list[Schema] = []
+        self.paths: dict[int, Path] = {}  # by a node's id
+        self.targets: dict[str, Schema] = {}  # by a reference's text
+        self.strays: list[
+            Schema
+        ] = []  # targets under a keyword that is not JSON Schema, such as "components"
+        self._add(self.schema, ())
+        for node in self.nodes:  # which grows when a reference leads outside the known keywords
+            if "$ref" in node:
+                self._resolve(node)
+
+    def path(self, node: Schema) -> Path:
+        return self.paths[id(node)]
+
+    @cached_property
+    def recursive(self) -> frozenset[Path]:
+        """Follow every "$ref" but the ones at these paths, and any walk comes to an end."""
+        return self.cycles(lambda node, steps: True)
+
+    @cached_property
+    def unavoidably_recursive(self) -> frozenset[Path]:
+        """The same for cycles that pass through no optional property."""
+        return self.cycles(
+            lambda node, steps: steps[0] != "properties" or steps[1] in node.get("required", ())
+        )
+
+    def cycles(self, follow: Follow) -> frozenset[Path]:
+        """The references that lead back to a schema being expanded, along the children followed."""
+        closing: set[Path] = set()
+        finished: dict[int, bool] = {}
+
+        def visit(target: Schema, level: int) -> None:
+            check_level(self.path(target), level)
+            finished[id(target)] = False
+            for node in _referring(target, follow):
+                reached = self.targets[node["$ref"]]
+                if id(reached) not in finished:
+                    visit(reached, level + 1)
+                elif not finished[id(reached)]:
+                    closing.add((*self.path(node), "$ref"))
+            finished[id(target)] = True
+
+        for start in (self.schema, *self.targets.values()) if self.targets else ():
+            if id(start) not in finished:
+                visit(start, 0)
+        return frozenset(closing)
+
+    def _add(self, schema: Schema, start: Path) -> None:
+        for path, node in walk(schema, start):
+            self.nodes.append(node)
+            self.paths[id(node)] = path
+
+    @cached_property
+    def _addresses(self) -> tuple[dict[Path, str], dict[str, Schema]]:
+        """The base address in force at each path, and the node that each "$id" or "$anchor" names."""
+        bases: dict[Path, str] = {}
+        named: dict[str, Schema] = {}
+        for path, node in walk(self.schema):
+            outer = bases.get(path[:-1], bases.get(path[:-2], ""))
+            address = urljoin(outer, str(node["$id"])) if "$id" in node else outer
+            bases[path] = address.partition("#")[0]
+            named.setdefault(address.removesuffix("#"), node)
+            if "$anchor" in node:
+                named[f"{bases[path]}#{node['$anchor']}"] = node
+        return bases, named
+
+    def _resolve(self, node: Schema) -> None:
+        reference, here = node["$ref"], self.path(node)
+        try:
+            target, path = self._look_up(str(reference), here)
+        except ValueError:
+            raise SchemaError((*here, "$ref"), f"{reference!r} is not a valid address") from None
+        if not isinstance(target, dict | bool):
+            raise SchemaError((*here, "$ref"), f"the reference {reference!r} does not resolve to a schema")
+        schema = self.targets.get(reference, as_schema(target)) if isinstance(target, bool) else target
+        if id(schema) not in self.paths:
+            self.strays.append(schema)
+            self._add(schema, path)
+        if self.targets.setdefault(reference, schema) is not schema:
+            raise SchemaError((*here, "$ref"), f"{reference!r} means another schema under another $id")
+
+    def _look_up(self, reference: str, here: Path) -> tuple[Any, Path]:
+        bases, named = self._addresses
+        base = bases.get(here, bases[()])
+        document, fragment = (
+            (base, reference[1:]) if reference[:1] == "#" else urldefrag(urljoin(base, reference))
+        )
+        if document not in named:
+            problem = f"{reference!r} is outside this schema, and is never fetched. Copy it into $defs"
+            raise SchemaError((*here, "$ref"), problem)
+        if fragment[:1] not in ("", "/"):
+            return named.get(f"{document}#{fragment}"), ()
+        found: Any = named[document]
+        path = self.path(found)
+        for token in unquote(fragment).split("/")[1:]:
+            step = int(token) if isinstance(found, list) and token.isdecimal() else _unescape(token)
+            try:
+                found, path = found[step], (*path, step)
+            except (LookupError, TypeError):
+                return None, ()
+        return found, path
+
+
+@lru_cache(maxsize=8192)
+def outline_of(tool: Tool) -> Outline:
+    return Outline(tool.parameters)
+
+
+def check_level(path: Path, level: int) -> None:
+    if level > MAX_LEVELS:
+        raise SchemaError(path, f"references nest the schema more than {MAX_LEVELS} levels deep")
+
+
+def applied(node: Schema) -> Iterator[tuple[Path, Schema]]:
+    """The children that apply to a value, as definitions do not until they are referred to."""
+    return ((steps, child) for steps, child in children(node) if steps[0] not in DEFINITIONS)
+
+
+def _referring(node: Schema, follow: Follow) -> Iterator[Schema]:
+    if "$ref" in node:
+        yield node
+    for steps, child in applied(node):
+        if follow(node, steps):
+            yield from _referring(child, follow)
+
+
+def _unescape(token: str) -> str:
+    return token.replace("~1", "/").replace("~0", "~")
