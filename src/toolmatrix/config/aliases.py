@@ -56,6 +56,8 @@ def read_model(document: Document, alias: str, data: Any, at: Location = ()) -> 
 
     data = {"model": data} if isinstance(data, str) else data
     if isinstance(data, dict):
+        if data.get("base_url", "") is None:  # taking the default would send the key to the vendor
+            raise refuse("base_url", "is blank. Give a URL, or leave the key out for the vendor's own API.")
         data = {key: value for key, value in data.items() if value is not None}
         if "api_key" in data:
             raise refuse("api_key", "keep the key in an environment variable, and name that in api_key_env.")

@@ -36,7 +36,7 @@ OLLAMA_PORT = 11434
 
 # Anyone can own a host under these, so Azure has no default key.
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
-_ROUTE = re.compile(r"/(chat/completions|responses|messages|interactions|models/[^/]+:\w*enerateContent)$")
+_ROUTE = re.compile(r"/(chat/completions|responses|messages|interactions|models(/[^/]+:\w*enerateContent)?)$")
 _VERSION = re.compile(r"v\d+\w*|beta")
 
 

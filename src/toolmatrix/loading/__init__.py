@@ -1,8 +1,9 @@
 """Everything that reads a user's tools and cases. YAML, pydantic and MCP load only when they are needed."""
 
-from .cases import load_cases, save_case
+from .cases import load_cases
 from .files import shipped
 from .functions import as_tool
+from .saving import save_case
 from .tools import load_tools, parse_tools
 
 __all__ = ["as_tool", "load_cases", "load_tools", "parse_tools", "save_case", "shipped"]

@@ -1,22 +1,19 @@
 """Case files: reading them, and adding a case to one."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from itertools import count
-from pathlib import Path
-from textwrap import indent
 from typing import Any, Literal
 
-from ..values import AUTO, Case, Choice, Expected, InputError, Json, Message, Tool
+from ..validators import tool_validator
+from ..values import Case, Choice, Expected, Json, Message, Tool
 from ..values.spelling import did_you_mean
 from .bfcl import read_bfcl
-from .files import YAML_SUFFIXES, Document, FilePath, Location
+from .files import Document, FilePath, Location, dotted
 from .forms import read_tools
 
 _MARKERS = ("$any_of", "$optional", "$text")
-_SWITCHES = ("strict", "stream", "as_written")
+SWITCHES = ("strict", "stream", "as_written")
 
 
 @dataclass
@@ -64,16 +61,19 @@ class _EarlierMessage:
     tool_call_id: str | None = None
 
 
-def load_cases(path: FilePath) -> list[Case]:
-    """The cases in a YAML, JSON or JSON Lines file of ours, or in a BFCL question file."""
+def load_cases(path: FilePath, tools: Sequence[Tool] = ()) -> list[Case]:
+    """The cases in a case file or a BFCL question file. Given `tools`, it refuses cases that misfit them."""
     document = Document.read(path)
-    entries = _entries(document)
+    entries = entries_of(document)
     if not entries:
         raise document.error("no cases found. Expected a list of cases, each with a prompt and expect.")
     if isinstance(entries[0][1], dict) and {"question", "function"} <= entries[0][1].keys():
         found = read_bfcl(document, entries)
     else:
-        found = [_read_case(document, data, at, number) for number, (at, data) in enumerate(entries, 1)]
+        found = [_read_case(document, data, at, id_of(data, n)) for n, (at, data) in enumerate(entries, 1)]
+        for (at, _), case in zip(entries, found, strict=True):
+            for where, problem in _misfits(case, {tool.name: tool for tool in case.tools or tools}):
+                raise document.error(f"case {case.name!r}: {problem}", (*at, *where))
     cases: dict[str, Case] = {}
     for (at, _), case in zip(entries, found, strict=True):
         if cases.setdefault(case.name, case) is not case:
@@ -81,7 +81,7 @@ def load_cases(path: FilePath) -> list[Case]:
     return found
 
 
-def _entries(document: Document) -> list[tuple[Location, Any]]:
+def entries_of(document: Document) -> list[tuple[Location, Any]]:
     match document.data:
         case {"cases": list(entries)}:
             return [(("cases", index), entry) for index, entry in enumerate(entries)]
@@ -92,8 +92,12 @@ def _entries(document: Document) -> list[tuple[Location, Any]]:
     return []
 
 
-def _read_case(document: Document, data: Any, at: Location, number: int) -> Case:
-    name = str(data.get("id", f"case-{number}")) if isinstance(data, dict) else f"case-{number}"
+def id_of(entry: Any, number: int) -> str:
+    written = entry.get("id") if isinstance(entry, dict) else None
+    return f"case-{number}" if written in (None, "") else str(written)
+
+
+def _read_case(document: Document, data: Any, at: Location, name: str) -> Case:
     subject = f"case {name!r}"
     takes_any = isinstance(data, dict) and data.get("expect") == "any"
     entry = document.check(_Entry, data | {"expect": None} if takes_any else data, at, subject)
@@ -115,13 +119,11 @@ def _read_case(document: Document, data: Any, at: Location, number: int) -> Case
         choice=Choice.parse(entry.tool_choice),
         parallel=entry.parallel_tool_calls,
         tools=None if entry.tools is None else tuple(read_tools(document, entry.tools, (*at, "tools"))),
-        **{switch: getattr(entry, switch) for switch in _SWITCHES},
+        **{switch: getattr(entry, switch) for switch in SWITCHES},
     )
 
 
 def _problems(data: Json, entry: _Entry) -> Iterator[tuple[Location, str]]:
-    if "id" in data and entry.id in (None, ""):
-        yield ("id",), "the id is empty."
     if not entry.prompt and not entry.messages:
         yield (), "it needs a prompt, or messages."
     if data.get("expect") is None:
@@ -143,6 +145,26 @@ def _problems(data: Json, entry: _Entry) -> Iterator[tuple[Location, str]]:
         yield from _marker_problems(call.arguments, ("expect", index, "arguments"))
 
 
+def _misfits(case: Case, tools: dict[str, Tool]) -> Iterator[tuple[Location, str]]:
+    """What would fail every model: an unknown tool, or a value that YAML gave the wrong type."""
+    if not tools:
+        return
+    named: list[tuple[Location, str]] = [
+        (("expect", n), call.name) for n, call in enumerate(case.expect or ())
+    ]
+    for where, name in named + [(("tool_choice",), name) for name in case.choice.names]:
+        if name not in tools:
+            yield where, f"there is no tool {name!r}.{did_you_mean(name, [*tools, 'auto', 'required'])}"
+            return
+    for index, call in enumerate(case.expect or ()):
+        for error in tool_validator(tools[call.name]).iter_errors(call.arguments):
+            literal = isinstance(error.instance, str | int | float) and not set(error.path) & set(_MARKERS)
+            if error.validator == "type" and literal:
+                fix = "Quote text, and write a boolean as true or false."
+                problem = f"{dotted(tuple(error.path))}: {error.message}. {fix}"
+                yield ("expect", index, "arguments", *error.path), problem
+
+
 def _marker_problems(value: Any, at: Location) -> Iterator[tuple[Location, str]]:
     if isinstance(value, dict) and len(value) == 1:
         [(key, inner)] = value.items()
@@ -154,79 +176,3 @@ def _marker_problems(value: Any, at: Location) -> Iterator[tuple[Location, str]]
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _marker_problems(item, (*at, step))
-
-
-def save_case(path: FilePath, case: Case) -> str:
-    """Append the case to a YAML file, leaving what is there untouched. Returns the id that it got."""
-    from . import yamltext
-
-    file = Path(path).expanduser()
-    if file.suffix.lower() not in YAML_SUFFIXES:
-        raise InputError(f"{path}: cases are saved to a YAML file, so its name should end in .yaml.")
-    old = Document.read(file).text if file.exists() else ""
-    separator = "\n" if old and not old.endswith("\n") else ""
-    before = [entry for _, entry in _entries(Document(str(path), old + separator))]
-    taken = {
-        str(entry.get("id", f"case-{n}")) for n, entry in enumerate(before, 1) if isinstance(entry, dict)
-    }
-    name = next(name for n in count(1) if (name := case.name + (f"-{n}" if n > 1 else "")) not in taken)
-    entry = yamltext.dumps([{"id": name, **_written(case)}])
-    margin = re.search(r"^( *)-\s", old, re.MULTILINE)
-    addition = separator + indent(entry, margin[1] if margin else "")
-    try:
-        after = [entry for _, entry in _entries(Document(str(path), old + addition))]
-    except InputError:
-        after = []
-    if after != before + yamltext.loads(entry):
-        raise InputError(f"{path}: a case can only be added to a list whose entries each start with '- '.")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        crlf = bool(old) and b"\r\n" in file.read_bytes()
-        with file.open("a", encoding="utf-8", newline="\r\n" if crlf else "\n") as stream:
-            stream.write(addition)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from None
-    return name
-
-
-def _written(case: Case) -> Json:
-    entry: Json = {"messages": case.messages}
-    match case.messages:
-        case [*earlier, {"role": "user", "content": str(prompt)}] if prompt:
-            entry = {"messages": earlier, "prompt": prompt}
-    entry |= {
-        "tool_choice": _written_choice(case.choice),
-        "tool": None if case.expect and case.expect[0].name == case.tool else case.tool,
-        **{switch: getattr(case, switch) for switch in _SWITCHES},
-        "tools": [_written_tool(tool) for tool in case.tools or ()],
-    }
-    entry = {key: value for key, value in entry.items() if value}
-    if case.parallel is not None:
-        entry["parallel_tool_calls"] = case.parallel
-    calls = [{"name": call.name, "arguments": call.arguments} for call in case.expect or ()]
-    return entry | {"expect": "any" if case.expect is None else calls}
-
-
-def _written_choice(choice: Choice) -> str | Sequence[str] | Json | None:
-    if not choice.names:
-        return None if choice == AUTO else choice.mode
-    if choice.mode != "required":
-        return choice.names
-    if len(choice.names) == 1:
-        return choice.names[0]
-    return {"allowed_tools": {"mode": "required", "tools": choice.names}}
-
-
-def _written_tool(tool: Tool) -> Json:
-    fields = {
-        "name": tool.name,
-        "description": tool.description,
-        "parameters": tool.parameters,
-        "strict": tool.strict,
-        "input_examples": tool.examples,
-        "x-effect": tool.effect,
-        "x-key-fields": tool.key_fields,
-        "x-allow-repeats": tool.allow_repeats,
-        "x-timeout": tool.timeout,
-    }
-    return {key: value for key, value in fields.items() if value}

@@ -5,10 +5,10 @@ import os
 import re
 import shlex
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any, TextIO
 
+from ..blocking import wait_for
 from ..values import InputError, Json
 
 SECONDS = 60.0  # for the whole listing; `npx` may first have to fetch the server
@@ -23,8 +23,7 @@ def list_tools(address: str) -> tuple[str, list[Json]]:
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         name, server = _server(address.strip(), stderr)
         try:
-            with ThreadPoolExecutor(1) as thread:  # Jupyter's thread already runs an event loop
-                return name, thread.submit(asyncio.run, _list(server)).result()
+            return name, wait_for(_list(server))
         except Exception as error:  # the SDK passes on whatever its transports raise
             stderr.seek(0)
             last_words = "".join(f" It wrote: {line}" for line in stderr.read().strip().splitlines()[-1:])
@@ -55,11 +54,19 @@ async def _list(server: Any) -> list[Json]:
     from mcp import Client
 
     tools: list[Json] = []
+
+    async def keep_as_sent(message: Any, send: Any) -> Json:
+        """The SDK would refuse a whole page over one odd schema, and those are the ones worth linting."""
+        result: Json = await send(message)
+        if message.method != "tools/list":
+            return result
+        tools.extend(result["tools"])
+        return result | {"tools": []}
+
     cursor = None
-    async with asyncio.timeout(SECONDS), Client(server) as client:
+    async with asyncio.timeout(SECONDS), Client(server, middleware=[keep_as_sent]) as client:
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
-            tools += [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in page.tools]
             if not (cursor := page.next_cursor):
                 return tools
     raise ValueError(f"the list goes on for more than {MAX_PAGES} pages")

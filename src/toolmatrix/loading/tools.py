@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..jsontext import loads_strictly
-from ..values import InputError, Tool
+from ..values import InputError, Json, Tool
 from .files import JSON_SUFFIXES, YAML_SUFFIXES, Document
 from .forms import check_tool, read_tools
 from .functions import as_tool
@@ -49,13 +49,15 @@ def _load(source: Any) -> Iterator[tuple[str, Iterable[Tool]]]:
     elif isinstance(source, str | os.PathLike):
         for document in map(Document.read, _files(Path(source).expanduser())):
             yield document.name, _at_least_one(document, document.data)
-    elif isinstance(source, Mapping):
-        yield _IN_PYTHON, _from_mapping(source)
+    elif isinstance(source, dict):
+        yield _IN_PYTHON, _from_dicts([source])
+    elif isinstance(source, list) and all(isinstance(item, dict) for item in source):
+        yield _IN_PYTHON, _from_dicts(source)
     elif callable(source):
         yield _IN_PYTHON, [as_tool(source)]
     elif hasattr(source, "model_dump"):  # an SDK's own object, such as mcp.types.Tool
-        yield _IN_PYTHON, _from_mapping(source.model_dump(mode="json", by_alias=True, exclude_none=True))
-    elif isinstance(source, Iterable) and not isinstance(source, bytes):
+        yield _IN_PYTHON, _from_dicts([source.model_dump(mode="json", by_alias=True, exclude_none=True)])
+    elif isinstance(source, Iterable) and not isinstance(source, bytes | Mapping):
         for item in source:
             yield from _load(item)
     else:
@@ -76,19 +78,18 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _from_mapping(source: Mapping[str, Any]) -> tuple[Tool, ...]:
+def _from_dicts(dicts: list[Json]) -> tuple[Tool, ...]:
     try:
-        return _from_json(json.dumps(dict(source)))
+        return _from_json(json.dumps(dicts))
     except InputError:
         raise
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{_IN_PYTHON} are not JSON data: {error}.") from None
 
 
-@lru_cache(maxsize=4096)  # run_loop may be handed the same dicts on every call
+@lru_cache(maxsize=256)  # run_loop may be handed the same dicts on every call
 def _from_json(text: str) -> tuple[Tool, ...]:
-    document, data = Document(_IN_PYTHON), loads_strictly(text)
-    return tuple(read_tools(document, [data]))
+    return tuple(read_tools(Document(_IN_PYTHON), loads_strictly(text)))
 
 
 def _at_least_one(document: Document, data: Any) -> list[Tool]:

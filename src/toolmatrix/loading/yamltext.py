@@ -49,7 +49,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-_Loader.add_constructor(None, _Loader.construct)  # type: ignore[arg-type]
+_Loader.add_constructor(None, _Loader.construct)
 for _kind, _pattern in _PLAIN_SCALARS.items():
     for _class in (_Loader, _Dumper):
         _class.add_implicit_resolver(_TAG + _kind, re.compile(rf"(?:{_pattern})\Z"), None)

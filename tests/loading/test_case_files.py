@@ -1,0 +1,196 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from toolmatrix.cases import match_calls
+from toolmatrix.loading import load_cases, load_tools, save_case, shipped
+from toolmatrix.values import Case, Choice, Expected, InputError, Tool
+
+ASK = ({"role": "user", "content": "Weather?"},)
+LYON = Case("lyon", "cases", ASK, (Expected("weather", {"city": "Lyon"}),), tool="weather")
+ENTRY = {"id": "lyon", "prompt": "Weather?", "expect": [{"name": "weather", "arguments": {"city": "Lyon"}}]}
+
+
+@pytest.mark.parametrize("content", [[ENTRY], ENTRY, {"cases": [ENTRY]}])
+def test_a_case(write, content):
+    assert load_cases(write("cases.json", content)) == [LYON]
+
+
+def test_the_example_file():
+    cases = {case.name: case for case in load_cases(shipped("data/cases.yaml"))}
+    ticket = cases["ticket-after-a-question"]
+    assert [message["role"] for message in ticket.messages] == ["system", "user", "assistant", "user"]
+    assert cases["thanks"].expect == ()
+    tools = {tool.name: tool for tool in load_tools(shipped("data/tools.json"))}
+    calls = [("get_weather", {"city": "Lisboa"}), ("get_weather", {"city": "Porto", "unit": "celsius"})]
+    assert match_calls(cases["two-cities"].expect, calls, tools) == []
+
+
+def test_unquoted_values_stay_as_typed(write):
+    text = "- {id: 007, prompt: no, tool_choice: none, expect: any}\n- prompt: Hi\n  expect:\n"
+    text += "  - {name: f, arguments: {country: NO, day: 2027-01-02, at: 12:30, q: {$set: 1}}}"
+    first, second = load_cases(write("cases.yaml", text))
+    assert (first.name, first.choice, first.expect) == ("007", Choice("none"), None)
+    assert second.name == "case-2"
+    assert second.expect[0].arguments == {
+        "country": "NO",
+        "day": "2027-01-02",
+        "at": "12:30",
+        "q": {"$set": 1},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# nothing", "no cases found"),
+        ("- just text", "should be a mapping"),
+        ("- id: a\n  promt: x\n  expect: []", "line 2: case 'a': promt: .*Did you mean 'prompt'"),
+        ("- prompt: x\n  expect:\n  - name: f\n    argument: {}", "line 4: .*Did you mean 'arguments'"),
+        ("- prompt: x", "it needs expect"),
+        ("- expect: []", "it needs a prompt"),
+        ("- {id: a, prompt: x, expect: []}\n- {id: a, prompt: y, expect: []}", "line 2: .*'a' is repeated"),
+        ("- {prompt: x, tool_choice: 3, expect: []}", "tool_choice must be"),
+        ("- {prompt: x, tool_choice: requird, expect: [{name: f}]}", "Did you mean 'required'"),
+        ("- {prompt: x, expect: [{name: f, arguments: {a: [{$anyOf: [1]}]}}]}", r"Did you mean '\$any_of'"),
+        ("- {prompt: x, expect: [{name: f, arguments: {a: {$any_of: 1}}}]}", "takes a list"),
+        ("- {messages: [{role: usr, content: x}], expect: []}", "Did you mean 'user'"),
+        ("- {messages: [{role: user, text: x}], expect: []}", "has no content"),
+        ("- {messages: [{role: tool, content: x}], expect: []}", "no tool_call_id"),
+    ],
+)
+def test_refusals(write, text, message):
+    with pytest.raises(InputError, match=rf"cases\.yaml.*{message}"):
+        load_cases(write("cases.yaml", text))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("{name: get_wether}", "Did you mean 'get_weather'"),
+        ("{name: get_weather, arguments: {city: 75001}}", "city: 75001 is not of type 'string'"),
+    ],
+)
+def test_cases_that_no_model_could_pass_are_refused(write, call, message):
+    tools = load_tools(shipped("data/tools.json"))
+    assert len(load_cases(shipped("data/cases.yaml"), tools)) == 4
+    with pytest.raises(InputError, match=f"line 3: .*{message}"):
+        load_cases(write("cases.yaml", f"- prompt: x\n  expect:\n  - {call}"), tools)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        "",
+        "# only a comment",
+        "\ufeff# mine\r\n- id: lyon  # first\r\n  prompt: Hi\r\n  expect: []",
+        "cases:\n    - id: lyon\n      expect: []\n      prompt: |\n        Hi\n",
+    ],
+)
+def test_saving_keeps_what_is_there(write, old):
+    path = write("cases.yaml", old)
+    names = [save_case(path, LYON), save_case(path, LYON)]
+    assert names == (["lyon-2", "lyon-3"] if "lyon" in old else ["lyon", "lyon-2"])
+    assert load_cases(path)[-2:] == [replace(LYON, name=name) for name in names]
+    assert path.read_bytes().startswith(old.encode())
+    assert path.read_bytes().count(b"\r") == (path.read_bytes().count(b"\n") if "\r" in old else 0)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"expect": None, "parallel": False, "strict": True, "stream": True, "as_written": True},
+        {"expect": (Expected("f", {"a": "1e3", "b": "no", "c": {"$text": "é\n\n x\u2028"}}),)},
+        {"messages": ({"role": "system", "content": "s"}, *ASK, {"role": "assistant", "content": "a"})},
+        {"choice": Choice("required", ("weather",))},
+        {"choice": Choice("required", ("weather", "b"))},
+        {"choice": Choice("auto", ("weather",))},
+        {"tools": (Tool("weather", "d", effect="write", timeout=2.0, allow_repeats=True),)},
+    ],
+)
+def test_a_saved_case_loads_the_same(tmp_path, fields):
+    path, case = tmp_path / "new/cases.yaml", replace(LYON, **fields)
+    save_case(path, case)
+    assert load_cases(path) == [case]
+
+
+@pytest.mark.parametrize(
+    ("name", "old"), [("a.yaml", "[{id: a}]"), ("a.yaml", "models: {}"), ("a.json", "[]")]
+)
+def test_a_file_that_cannot_take_a_case_is_left_alone(write, name, old):
+    path = write(name, old)
+    with pytest.raises(InputError, match=name):
+        save_case(path, LYON)
+    assert path.read_text(encoding="utf-8") == old
+
+
+def test_bfcl_questions_and_answers(write):
+    properties = {"a": {"type": "float"}, "b": {"type": "string"}, "c": {"type": "dict"}}
+    function = {"name": "m.f", "parameters": {"type": "dict", "properties": properties, "required": ["a"]}}
+    question = {"question": [ASK], "function": [function]}
+    path = write(
+        "q.json", "\n".join(json.dumps({"id": id} | question) for id in ("simple_0", "irrelevance_0"))
+    )
+    with pytest.raises(InputError, match=r"'simple_0' has no answer in .*possible_answer"):
+        load_cases(path)
+    accepted = {"a": [1, ""], "b": ["x", "y", ""], "c": [{"k": ["v", ""]}]}
+    write("possible_answer/q.json", json.dumps({"id": "simple_0", "ground_truth": [{"m.f": accepted}]}))
+    simple, irrelevant = load_cases(path)
+    arguments = {"a": 1, "b": {"$optional": {"$any_of": ["x", "y"]}}, "c": {"k": {"$optional": "v"}}}
+    assert (simple.expect, irrelevant.expect) == ((Expected("m.f", arguments),), ())
+    assert simple.tools[0].parameters["properties"]["a"] == {"type": "number"}
+
+
+def bfcl_reply(accepted, pick, required=()):
+    """Arguments built from BFCL's own answer, without our reading of it."""
+    if isinstance(accepted, list):
+        return [bfcl_reply(item, pick) for item in accepted]
+    if not isinstance(accepted, dict) or not all(isinstance(values, list) for values in accepted.values()):
+        return accepted
+    chosen = {
+        key: [value for value in values if value != "" or key not in required] or [""]
+        for key, values in accepted.items()
+    }
+    return {
+        key: bfcl_reply(values[pick], pick)
+        for key, values in chosen.items()
+        if values[pick] != "" or key in required
+    }
+
+
+def skipped_in(path):
+    """Check that both the first and the last accepted answer of each case pass, and a wrong one fails."""
+    lines = (path.parent / "possible_answer" / path.name).read_text(encoding="utf-8").splitlines()
+    skipped = []
+    for case, answer in zip(load_cases(path), map(json.loads, lines), strict=True):
+        if case.skip:
+            skipped.append(case.name)
+            continue
+        tools = {tool.name: tool for tool in case.tools}
+        for pick in (0, -1):
+            calls = [
+                (name, bfcl_reply(accepted, pick, tools[name].parameters["required"]))
+                for call in reversed(answer["ground_truth"])
+                for name, accepted in call.items()
+            ]
+            assert match_calls(case.expect, calls, tools) == [], case.name
+        assert match_calls(case.expect, calls[1:], tools), case.name
+    return skipped
+
+
+def test_some_bfcl_answers_pass(corpus):
+    assert skipped_in(corpus / "tools/bfcl/BFCL_v4_live_parallel_multiple.json") == []
+
+
+@pytest.mark.slow
+def test_all_bfcl_answers_pass_but_the_impossible_ones(corpus):
+    folder = corpus / "tools/bfcl"
+    names = sorted(path.name for path in (folder / "possible_answer").iterdir())
+    assert [case for name in names for case in skipped_in(folder / name)] == [
+        "live_multiple_862-181-3",
+        "live_multiple_964-207-0",
+        "live_simple_106-63-0",
+        "live_simple_112-68-0",
+    ]
+    assert [case.expect for case in load_cases(folder / "BFCL_v4_irrelevance.json")] == [()] * 240
