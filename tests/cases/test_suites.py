@@ -125,6 +125,13 @@ def test_strict_falls_back_on_a_wrong_type():
     assert asked(by_name("incompatibility", [tool])["strict_schema"]) == [("count", {"n": "unknown"})]
 
 
+def test_strict_prefers_a_tool_that_can_be_strict():
+    loose = Tool(
+        "loose", "", {"type": "object", "properties": {"a": {"enum": ["x"]}, "b": {"type": "object"}}}
+    )
+    assert by_name("incompatibility", [loose, TOOLS[3]])["strict_schema"].tool == "create_ticket"
+
+
 def test_a_lost_fragment_fails_the_stream_probe_even_in_free_text():
     case = by_name("incompatibility", TOOLS)["streamed_arguments"]
     [(name, arguments)] = asked(case)

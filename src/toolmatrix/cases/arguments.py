@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ..jsontext import canonical, dumps
+from ..schema.tree import BY_TYPE, types_of
 from ..values import Json, Schema, Tool
 from .scalars import Spot, authored, numbers, texts
 from .subschemas import ABSENT, children, fits, resolve
@@ -17,11 +18,6 @@ MAX_BYTES = 20_000
 _MAX_DEPTH = 32
 _OPTIONAL_BY_DEPTH = (2, 1, 1)  # deeper objects get only what they require
 _SPARE_KEYS = ("status", "category", "country", "label")
-_TYPE_SIGNS = {
-    "object": ("properties", "required", "additionalProperties", "patternProperties", "minProperties"),
-    "array": ("items", "prefixItems", "contains", "minItems"),
-    "number": ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-}
 
 
 @lru_cache(maxsize=8192)
@@ -218,13 +214,8 @@ def _merge(first: Schema, second: Schema) -> Schema:
 
 
 def _types(schema: Schema) -> list[str]:
-    match schema.get("type"):
-        case str(kind):
-            return [kind]
-        case list(kinds):
-            return sorted(kinds, key=lambda kind: kind == "null")
-    implied = [kind for kind, signs in _TYPE_SIGNS.items() if not schema.keys().isdisjoint(signs)]
-    return [*implied, "string", "integer"]
+    implied = (kind for kind, keywords in BY_TYPE.items() if not keywords.isdisjoint(schema))
+    return sorted(types_of(schema), key=lambda kind: kind == "null") or [*implied, "string", "integer"]
 
 
 def _worth_asking(name: str, schema: Any) -> bool:

@@ -5,14 +5,17 @@ They test the endpoint more than the tool, so each runs on the one sampled tool 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 from ..jsontext import dumps
+from ..schema import lower
+from ..schema.tree import types_of
 from ..values import Case, Choice, Expected, Schema, Tool
 from .arguments import distinct_arguments
 from .core import two_asks
 from .planting import outside_enum
-from .prompts import AT_ONCE, IN_WORDS, expected, first_ask, prompt, why_not_askable
+from .prompts import AT_ONCE, IN_WORDS, Ask, expected, first_ask, prompt, why_not_askable
 from .subschemas import ABSENT, applying, fits, schemas_at
 from .words import names_prose
 
@@ -30,7 +33,7 @@ Tools = Sequence[Tool]
 
 
 def incompatibility_cases(tools: Tools, sampled: Tools) -> Iterator[Case]:
-    # A model makes a small read with the least hesitation, and a small schema is the likeliest to go strict.
+    # A model makes a small read with the least hesitation.
     usable = sorted(
         (tool for tool in sampled if not why_not_askable(tool)),
         key=lambda tool: (tool.effect != "read", not first_ask(tool)[1], len(dumps(tool.parameters))),
@@ -79,28 +82,29 @@ def _parallel_off(case: Case, usable: Tools, tools: Tools) -> Case:
 
 
 def _strict_schema(case: Case, usable: Tools, tools: Tools) -> Case:
+    portable = (ask for ask in _temptations(usable) if _goes_strict(ask[0]))
+    if not (ask := next(chain(portable, _temptations(usable)), None)):
+        return replace(case, skip="no sampled tool has a top-level enum or type to break")
+    return replace(case, tool=ask[0].name, messages=prompt([ask], _INSIST), strict=True)
+
+
+def _goes_strict(tool: Tool) -> bool:
+    return all(lower((tool,), target, strict=True).tools[0].strict for target in ("openai-chat", "anthropic"))
+
+
+def _temptations(usable: Tools) -> Iterator[Ask]:
     """Only enums and types are tempted: every strict mode promises those, and some no more."""
-    for tempt in (_outside_its_enum, _word_for_number, _list_for_text):
-        for tool in usable:
-            for name, schemas in _properties(tool):
-                value = tempt(schemas)
-                if value is not None and not fits(
-                    tool, tool.parameters, bad := first_ask(tool)[1] | {name: value}
-                ):
-                    return replace(case, tool=tool.name, messages=prompt([(tool, bad)], _INSIST), strict=True)
-    return replace(case, skip="no sampled tool has a top-level enum or type to break")
+    for tempt, tool in product((outside_enum, _of_another_type), usable):
+        for name, schemas in _properties(tool):
+            for value in tempt(schemas)[:1]:
+                if not fits(tool, tool.parameters, arguments := first_ask(tool)[1] | {name: value}):
+                    yield tool, arguments
 
 
-def _outside_its_enum(schemas: list[Schema]) -> Any:
-    return next(iter(outside_enum(schemas)), None)
-
-
-def _word_for_number(schemas: list[Schema]) -> Any:
-    return "unknown" if any(s.get("type") in ("integer", "number", "boolean") for s in schemas) else None
-
-
-def _list_for_text(schemas: list[Schema]) -> Any:
-    return ["north", "south"] if any(schema.get("type") == "string" for schema in schemas) else None
+def _of_another_type(schemas: list[Schema]) -> list[Any]:
+    """A model would simply put quotes round a number, so text is tempted with a list."""
+    types = {kind for schema in schemas for kind in types_of(schema)}
+    return [["north", "south"] if "string" in types else "unknown"] if types else []
 
 
 def _streamed_arguments(case: Case, usable: Tools, tools: Tools) -> Case:

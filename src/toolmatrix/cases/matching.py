@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..jsontext import canonical
+from ..schema.tree import Path
 from ..values import Expected, Json, Mismatch, Tool
-from .subschemas import ABSENT, Path, schemas_at
+from .subschemas import ABSENT, schemas_at
 
 _Difference = tuple[Path, Any, Any]  # where, what was expected, what came
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from ..schema.tree import Path
 from ..validators import compile_pattern, tool_validator
 from ..values import Schema, Tool
 
-Path = tuple[str | int, ...]
 ABSENT: Any = object()
 
 

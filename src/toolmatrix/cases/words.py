@@ -59,7 +59,7 @@ _NAMES = {
     "language lang locale": "en|fr|pt|ja|de|es",
     "timezone tz": "Europe/Paris|Asia/Tokyo|America/Lima|UTC",
     "region": "eu-west-1|us-east-2|ap-south-1",
-    "email mail recipient cc": _EMAILS,
+    "email mail recipient cc bcc": _EMAILS,
     "phone mobile": "+1-202-555-01{day}",
     "url uri link website endpoint": _URL,
     "host hostname domain": _FORMATS["hostname"],
