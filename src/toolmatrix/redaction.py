@@ -63,10 +63,10 @@ _RULES = (
     rf"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?P<secret>{_SHAPE})",
     rf"://(?P<secret>{_USERINFO})@",
     rf"""{_QUERY}(?P<secret>[^\s&#"'\\<>]+)""",
-    rf"{_BEARER}(?![A-Za-z][a-z]{{0,15}}\b(?!\S\w))(?P<secret>[\w.~+/=-]{{7,}}[\w=])",
-    rf"""(?P<name>{_NAME}){_SIGN} *(?P<quote>\\*["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)""",
-    rf"""(?P<name>{_NAME})(?! is [A-Za-z-]+\b){_SIGN}[* ]*+(?:(?i:basic|bearer|token) +)?+(?![\[{{])"""
-    r"""(?P<secret>(?:(?![&;,]\w{1,30}=)[^\s"`\\])*[^\s"'`\\.,;:)\]}])""",
+    rf"{_BEARER}(?!(?i:auth[a-z]*|credentials?)\b)(?P<secret>[\w.~+/=-]{{7,}}[\w=])",
+    rf"""(?P<name>{_NAME}){_SIGN}[* \t]*(?P<quote>\\*["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)""",
+    rf"""(?P<name>{_NAME})(?! is [A-Za-z-]+\b){_SIGN}[* \t]*+(?:(?i:basic|bearer|token) +)?+(?![\[{{'])"""
+    r"""(?P<secret>(?:(?![&;,]\w{1,30}=)[^\s"`\\])+(?<!['.,;:)\]}]))""",
 )
 _SECRET_NAME = re.compile(rf"{_NAME}\Z")
 _HARMLESS_NAME = re.compile(r"(?i)(?:page|pagination|next|continuation|sync|max|per|first|[be]os)[ _-]?token")

@@ -4,43 +4,40 @@ import csv
 from collections.abc import Iterator
 from dataclasses import fields
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from types import SimpleNamespace
+from typing import Any, Literal
 
 import orjson
 
 from ..store import Reader
-from ..values import Json, Trial
+from ..values import Json, Run, Trial
 from .prices import cost_of, price_in
 
 COLUMNS = (*(field.name for field in fields(Trial)), "id", "cost")
 
 
-def export_rows(folder: str | Path, run: int | None = None) -> Iterator[Json]:
-    """The rows of `results.trials`, with None for what is missing."""
+def export_lines(
+    folder: str | Path, format: Literal["jsonl", "csv"], run: int | None = None
+) -> Iterator[str]:
+    """The rows of `results.trials`, with null or an empty cell for what is missing."""
     reader = Reader(folder)
-    chosen = reader.run(run)
-    price_for = cache(partial(price_in, chosen))
+    rows = _rows(reader, reader.run(run))
+    if format == "jsonl":
+        return (orjson.dumps(row).decode() + "\n" for row in rows)
+    line = csv.writer(SimpleNamespace(write=str)).writerow  # it returns what `write` returns: the line
+    return chain([line(COLUMNS)], (line(map(_cell, row.values())) for row in rows))
 
-    def priced(row: Json) -> Json:
-        price = None if row["simulated"] else price_for(row["model"])
+
+def _rows(reader: Reader, run: Run) -> Iterator[Json]:
+    price_for = cache(partial(price_in, run))
+    for row in chain.from_iterable(reader.trials(run.id)):
+        price = None if row["simulated"] else price_for(row["model"], row["provider"])
         row["cost"] = price and cost_of(
             price, row["input_tokens"], row["output_tokens"], row["cached_tokens"]
         )
-        return {name: row[name] for name in COLUMNS}
-
-    return (priced(row) for batch in reader.trials(chosen.id) for row in batch)
-
-
-def write_jsonl(rows: Iterator[Json], out: TextIO) -> None:
-    for row in rows:
-        out.write(orjson.dumps(row).decode() + "\n")
-
-
-def write_csv(rows: Iterator[Json], out: TextIO) -> None:
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows(map(_cell, row.values()) for row in rows)
+        yield {name: row[name] for name in COLUMNS}
 
 
 def _cell(value: Any) -> Any:

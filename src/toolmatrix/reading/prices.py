@@ -1,23 +1,24 @@
 """What trials cost, in US dollars. Prices come from the alias or from genai-prices' own files, offline."""
 
-from functools import cache
+from datetime import datetime
 from typing import Any
 
 from ..store import revive
 from ..values import Model, Price, Run
 
 
-def price_of(model: Model) -> Price | None:
-    """None for a simulated model, and for one whose price is not known."""
+def price_of(model: Model, when: datetime | None = None) -> Price | None:
+    """The price now or at that time. None for a simulated model, and for one whose price is not known."""
     if model.simulated:
         return None
-    return model.price or _listed(model.model, model.base_url, model.provider)
+    return model.price or _listed(model, when)
 
 
-def price_in(run: Run, alias: str) -> Price | None:
-    """The price of one of a run's models, as the run recorded it."""
-    fields = {"alias": alias, "dialect": "openai-chat", "model": ""} | run.models.get(alias, {})
-    return price_of(revive(Model, fields))
+def price_in(run: Run, alias: str, provider: str) -> Price | None:
+    """The price when the run began. Imported traffic has no aliases: its trials carry the model's id."""
+    trial = {"alias": alias, "dialect": "openai-chat", "model": alias, "provider": provider}
+    model = revive(Model, trial | run.models.get(alias, {}))
+    return price_of(model, datetime.fromisoformat(run.started) if run.started else None)
 
 
 def cost_of(price: Price, input_tokens: Any, output_tokens: Any, cached_tokens: Any = 0) -> Any:
@@ -27,18 +28,15 @@ def cost_of(price: Price, input_tokens: Any, output_tokens: Any, cached_tokens: 
     return (fresh * price.input + cached_tokens * cached + output_tokens * price.output) / 1e6
 
 
-@cache
-def _listed(model_id: str, base_url: str, provider: str) -> Price | None:
+def _listed(model: Model, when: datetime | None) -> Price | None:
     """The endpoint decides whose price list applies: a local server may borrow any model's name."""
-    if not model_id or not (base_url or provider):
+    if not (model.base_url or model.provider):
         return None
     from genai_prices import Usage, calc_price
 
+    seller: Any = {"provider_api_url": model.base_url} if model.base_url else {"provider_id": model.provider}
     try:
-        if base_url:
-            listed = calc_price(Usage(), model_id, provider_api_url=base_url).model_price
-        else:
-            listed = calc_price(Usage(), model_id, provider_id=provider).model_price
+        listed = calc_price(Usage(), model.model, genai_request_timestamp=when, **seller).model_price
     except LookupError:
         return None
     rates = [getattr(listed, f"{kind}_mtok", None) for kind in ("input", "output", "cache_read")]

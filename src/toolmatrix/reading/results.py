@@ -12,6 +12,7 @@ import pandas as pd
 from ..store import Reader
 from ..values import Evidence, Outcome, Run, ToolmatrixError, Trial
 from .prices import cost_of, price_in
+from .wording import counted
 
 _TYPES = {field.name: field.type for field in fields(Trial)} | {"id": int}
 _NUMBERS: dict[Any, type] = {bool: bool, int: np.int64, float | None: float}
@@ -42,14 +43,15 @@ class Results:
             raise ToolmatrixError("These results were not read from a store, so they have no evidence.")
         return Reader(self.folder).evidence(trial_id)
 
-    def __repr__(self) -> str:
-        counts = self.trials["outcome"].value_counts()
+    def __str__(self) -> str:
+        counts, live = self.trials["outcome"].value_counts(), ~self.trials["simulated"]
         outcomes = ", ".join(f"{counts.get(outcome, 0):,} {outcome}" for outcome in get_args(Outcome))
-        live = ~self.trials["simulated"]
         label = "" if live.all() else ", some simulated" if live.any() else ", simulated"
-        where = f" in {self.folder}" if self.folder else ""
-        size = f"{len(self.trials):,} trials on {self.trials['model'].nunique()} models{label}"
-        return f"<Results of run {self.run.id}{where}: {size} ({outcomes}). See .trials>"
+        size = f"{counted(len(self.trials), 'trial')} on {counted(self.trials['model'].nunique(), 'model')}"
+        return f"{size}{label}: {outcomes}"
+
+    def __repr__(self) -> str:
+        return f"<Results of run {self.run.id}{f' in {self.folder}' if self.folder else ''}. {self}>"
 
 
 def load_results(folder: str | Path, run: int | None = None) -> Results:
@@ -89,8 +91,7 @@ def _column(values: list[Any], kind: Any) -> "pd.Series[Any]":
 
 def _costs(frame: pd.DataFrame, run: Run) -> "pd.Series[float]":
     costs = pd.Series(np.nan, frame.index)
-    live = frame.loc[~frame["simulated"], ["model", "input_tokens", "output_tokens", "cached_tokens"]]
-    for alias, rows in live.groupby("model"):
-        if price := price_in(run, str(alias)):
+    for (alias, provider), rows in frame[~frame["simulated"]].groupby(["model", "provider"]):
+        if price := price_in(run, str(alias), str(provider)):
             costs[rows.index] = cost_of(price, rows.input_tokens, rows.output_tokens, rows.cached_tokens)
     return costs

@@ -99,7 +99,7 @@ def open_to_read(path: Path) -> Iterator[sqlite3.Connection]:
                 yield db
             except ToolmatrixError:
                 raise
-            except (ZstdError, ValueError, LookupError, TypeError) as error:  # a record that does not decode
+            except (ZstdError, ValueError, LookupError, TypeError, AttributeError) as error:  # from decoding
                 raise ToolmatrixError(f"Cannot use {path}. {_DAMAGED}") from error
 
 

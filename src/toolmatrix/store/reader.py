@@ -24,7 +24,7 @@ _DEFAULTS = json.loads(
 class Reader:
     def __init__(self, folder: str | Path) -> None:
         path = Path(folder).expanduser()
-        self.path = path if path.is_file() else path / FILE_NAME
+        self.path = path if path.name == FILE_NAME else path / FILE_NAME
 
     def runs(self) -> list[Run]:
         """Oldest first."""
@@ -44,11 +44,17 @@ class Reader:
 
     def trials(self, run_id: int) -> Iterator[list[Json]]:
         """A run's trials in the order stored, in batches. Each has every field of Trial, and "id"."""
+        batch = self._batch(run_id, after=0)
+        while batch:
+            last = batch[-1]["id"]
+            yield batch  # with the file closed, as it may go to a pager that nobody turns
+            batch = self._batch(run_id, after=last)
+
+    def _batch(self, run_id: int, after: int) -> list[Json]:
+        # The plus sign keeps SQLite off the index, whose order would then need sorting.
+        query = "SELECT id, trial FROM trials WHERE +run = ? AND id > ? ORDER BY id LIMIT ?"
         with open_to_read(self.path) as db:
-            # The plus sign keeps SQLite off the index, whose order would then need sorting.
-            rows = db.execute("SELECT id, trial FROM trials WHERE +run = ? ORDER BY id", (run_id,))
-            while batch := rows.fetchmany(BATCH):
-                yield [_trial(number, text) for number, text in batch]
+            return [_trial(number, text) for number, text in db.execute(query, (run_id, after, BATCH))]
 
     def evidence(self, trial_id: int) -> Evidence:
         with open_to_read(self.path) as db:
