@@ -35,3 +35,14 @@ def corpus():
         pytest.skip("TOOLMATRIX_CORPUS is not set")
     assert Path(folder).is_dir(), f"TOOLMATRIX_CORPUS names a missing folder: {folder}"
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def canned():
+    """Starts servers with canned answers, and stops them after the test."""
+    from canned import Canned
+
+    servers = []
+    yield lambda *answers: servers.append(Canned(*answers)) or servers[-1]
+    for server in servers:
+        server.close()

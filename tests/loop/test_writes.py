@@ -1,0 +1,153 @@
+"""A write happens at most once."""
+
+import os
+import shutil
+import sqlite3
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from canned import QUICK, ROOT, TICKET, TOOLS, chat, error, results_in
+
+import toolmatrix as tm
+
+WRITE = ("create_ticket", TICKET)
+REWORDED = ("create_ticket", TICKET | {"summary": "A broken mug."})
+
+
+class Desk:
+    """A ticket system, and an operation on it that can be run many times."""
+
+    def __init__(self, canned, ledger):
+        self.canned, self.ledger, self.tickets, self.trouble = canned, ledger, [], lambda: None
+
+    def create_ticket(self, idempotency_key, **ticket):
+        self.tickets.append(idempotency_key)
+        self.trouble()
+        return {"ticket": len(self.tickets)}
+
+    def run(self, *replies, operation="order-42", limits=QUICK, **marks):
+        self.server = self.canned(*(chat(None, *calls) for calls in replies), chat("Done."))
+        turn = tm.run_loop(
+            "Open a ticket.",
+            tools=[replace(TOOLS[3], **marks)],
+            handlers={"create_ticket": self.create_ticket},
+            models=[self.server.model()],
+            operation=operation,
+            ledger=self.ledger,
+            limits=limits,
+        )
+        return [result.status for result in turn.results]
+
+
+@pytest.fixture
+def desk(canned, tmp_path):
+    return Desk(canned, tmp_path / "private" / "ledger.db")
+
+
+def test_a_repeat_gets_the_first_result_however_it_is_spelled(desk):
+    respelled = ("create_ticket", '{"summary": "The mug came broken.", "order_id": 42.0, "priority": "high"}')
+    assert desk.run([WRITE, WRITE], [respelled]) == ["ran", "replayed", "replayed"]
+    assert results_in(desk.server.requests[-1])[-1] == {"replayed": True, "result": {"ticket": 1}}
+    assert len(desk.tickets) == 1
+
+
+def test_the_scope_is_the_operation_or_else_the_call(desk):
+    assert [desk.run([WRITE], operation=name) for name in ("a", "a", "b")] == [["ran"], ["replayed"], ["ran"]]
+    assert [desk.run([WRITE], operation=None) for _ in range(2)] == [["ran"], ["ran"]]
+    assert len(set(desk.tickets)) == 4
+
+
+def test_a_backup_model_does_not_repeat_the_write(canned, desk):
+    first, backup = canned(chat(None, WRITE), error(503)), canned(chat(None, WRITE), chat("Done."))
+    models = [first.model("a"), backup.model("b")]
+    handlers = {"create_ticket": desk.create_ticket}
+    turn = tm.run_loop("Go.", tools=TOOLS[3:], handlers=handlers, models=models, limits=QUICK)
+    assert (len(desk.tickets), turn.modes) == (1, ["upstream_error", "duplicate_side_effect"])
+
+
+def test_new_wording_is_held_until_the_model_has_seen_the_earlier_write(desk):
+    desk.run([WRITE])
+    assert desk.run([REWORDED, REWORDED]) == ["held", "held"]
+    (earlier,) = results_in(desk.server.requests[1])[0]["error"]["earlier_writes"]
+    assert (earlier["arguments"], earlier["result"]) == (TICKET, {"ticket": 1})
+    assert desk.run([WRITE, REWORDED], [REWORDED]) == ["replayed", "held", "ran"]
+
+
+def test_different_writes_in_one_conversation_all_run(desk):
+    other = ("create_ticket", TICKET | {"order_id": 43})
+    assert desk.run([WRITE, other], [REWORDED]) == ["ran", "ran", "ran"]
+
+
+def test_a_tool_can_name_the_fields_that_identify_it(desk):
+    assert desk.run([WRITE], [REWORDED], key_fields=("order_id",)) == ["ran", "replayed"]
+
+
+def test_allowed_repeats_run_but_a_rerun_replays_them(desk):
+    assert desk.run([WRITE], [WRITE], allow_repeats=True) == ["ran", "ran"]
+    assert desk.run([WRITE, WRITE], [WRITE], allow_repeats=True) == ["replayed", "replayed", "ran"]
+
+
+@pytest.mark.parametrize("happened", [True, False])
+def test_a_write_that_timed_out_waits_to_be_settled(desk, caplog, happened):
+    release = threading.Event()
+    desk.trouble = lambda: release.wait(5)
+    assert desk.run([WRITE], [WRITE], [REWORDED], timeout=0.05) == ["unknown", "unknown", "held"]
+    release.set()
+    assert desk.run([WRITE]) == ["unknown"]
+    assert len(desk.tickets) == 1
+    assert {record.key for record in caplog.records if record.name == "toolmatrix.alert"} == set(desk.tickets)
+
+    with closing(tm.Ledger(desk.ledger)) as ledger:
+        (write,) = ledger.unsettled()
+        ledger.settle(write.key, happened=happened, result={"ticket": 1})
+        assert ledger.unsettled() == []
+    assert desk.run([WRITE]) == (["replayed"] if happened else ["ran"])
+
+
+@pytest.mark.parametrize(("raised", "status"), [(ValueError, "failed"), (ConnectionResetError, "unknown")])
+def test_a_write_that_raised_is_not_run_again(desk, raised, status):
+    def trouble():
+        raise raised("No.")
+
+    desk.trouble = trouble
+    assert desk.run([WRITE], [WRITE]) == [status, status]
+    assert len(desk.tickets) == 1
+
+
+def test_racing_threads_write_once_and_all_get_the_result(desk):
+    desk.trouble = lambda: threading.Event().wait(0.1)
+    with ThreadPoolExecutor(6) as pool:
+        statuses = sorted(pool.map(lambda _: desk.run([WRITE]), range(6)))
+    assert statuses == [["ran"]] + [["replayed"]] * 5
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes are POSIX")
+def test_only_the_owner_can_read_the_ledger(desk):
+    desk.run([WRITE])
+    assert stat.S_IMODE(desk.ledger.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [("PRAGMA user_version = 99", "newer format"), ("PRAGMA application_id = 7", "not a toolmatrix")],
+)
+def test_a_file_that_we_cannot_read_is_refused_and_left_alone(desk, spoil, words):
+    desk.run([WRITE])
+    with closing(sqlite3.connect(desk.ledger)) as db:
+        db.execute(spoil)
+    before = desk.ledger.read_bytes()
+    with pytest.raises(tm.InputError, match=words):
+        desk.run([WRITE])
+    assert (desk.ledger.read_bytes(), desk.server.requests) == (before, [])
+
+
+def test_a_ledger_of_format_1_still_stops_its_writes(desk):
+    desk.ledger.parent.mkdir()
+    shutil.copy(ROOT / "tests/fixtures/ledger_v1.db", desk.ledger)
+    assert desk.run([WRITE]) == ["replayed"]
+    assert results_in(desk.server.requests[1]) == [{"replayed": True, "result": {"ticket": 1}}]
+    assert desk.run([WRITE], operation="order-43") == ["unknown"]
