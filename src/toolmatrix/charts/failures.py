@@ -1,6 +1,6 @@
 """Which failures occur where, and whether a setting makes a difference."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any, Literal
 
 import pandas as pd
@@ -14,7 +14,7 @@ from .bars import Bar, bars
 from .theme import COLOURS, SKY, Spec, empty
 
 _RATES = {"range": [0, 1], "tickformat": ".0%"}
-_KINDS = {"fail": "failure", "condition": "ability missing", "error": "outage"}
+_KINDS = {"fail": "failure", "condition": "only in probes of an ability", "error": "outage"}
 _FILLS = COLOURS | {"fail": COLOURS["mixed"], "error": "#a9b1ba"}  # a whisker would not show on dark ones
 
 
@@ -25,28 +25,38 @@ def failure_modes_spec(results: Results, by: Literal["provider", "model"] = "pro
     simulated, found = simulated_note(trials), problems(trials)
     if found.empty:
         return empty(title, "No trial failed.", simulated)
-    totals = {row[0]: row for row in tally(trials, [by])[[by, "rated", "errors"]].itertuples(index=False)}
-    counts = Counter(zip(found[by], found["kind"], found["mode"], strict=True))
-    order = sorted(counts, key=lambda key: (key[0], list(_KINDS).index(key[1]), -counts[key], key[2]))
-    rows = [_mode_bar(*key, counts[key], totals[key[0]]) for key in order]
-    kinds = set(found["kind"])
+    checks = trials.assign(planted=trials["injected"].notna())
+    totals = {(getattr(row, by), row.planted): row for row in tally(checks, [by, "planted"]).itertuples()}
+    seen: dict[tuple[str, bool, bool, str], list[str]] = defaultdict(list)
+    for group, planted, kind, mode in zip(
+        found[by], found["injected"].notna(), found["kind"], found["mode"], strict=True
+    ):
+        seen[group, planted, kind == "error", mode].append(kind)
+    order = sorted(seen, key=lambda key: (*key[:3], -len(seen[key]), key[3]))
+    rows = [_mode_bar(key[0], key[3], seen[key], totals[key[:2]]) for key in order]
+    fills = {bar.colour for bar in rows}
     return bars(
         title,
         rows,
         {"tickformat": ".0%"},
-        note="Share of trials that each mode decided, with a 95% Wilson interval. Failures are counted "
-        f"among rated trials, and outages among all that ran. A {by} with none is left out.",
+        note=f"Share of trials that each mode decided, and the 95% Wilson interval. Any other {by} had none.",
         simulated=simulated,
-        key={f"{STATUSES[kind][0]} {words}": _FILLS[kind] for kind, words in _KINDS.items() if kind in kinds},
+        key={
+            f"{STATUSES[kind][0]} {words}": _FILLS[kind]
+            for kind, words in _KINDS.items()
+            if _FILLS[kind] in fills
+        },
     )
 
 
-def _mode_bar(group: str, kind: str, mode: str, count: int, total: Any) -> Bar:
+def _mode_bar(group: str, mode: str, kinds: list[str], total: Any) -> Bar:
+    count, kind = len(kinds), min(kinds, key=list(_KINDS).index)
     among = total.rated + (total.errors if kind == "error" else 0)
     low, high = map(float, wilson(count, among))
     text = f"{STATUSES[kind][0]} {count} of {among} ({interval(low, high)})"
+    name = f"{mode} (guard check)" if total.planted else mode
     hover = [MODES[mode].meaning, MODES[mode].remedy]
-    return Bar(mode, count / among, text, (low, high), _FILLS[kind], group or "(no provider)", hover)
+    return Bar(name, count / among, text, (low, high), _FILLS[kind], group or "(no provider)", hover)
 
 
 def streaming_spec(results: Results) -> Spec:

@@ -11,6 +11,7 @@ from .theme import COLOURS, LETTER, MUTED, Spec, frame, label
 Row = TypeVar("Row", bound=Hashable)
 
 ROW_LETTERS, _COLUMN_LETTERS = 40, 32
+_SMALL_LETTER = 6.2
 _LEVELS = {status: level for level, status in enumerate(COLOURS)}
 _SCALE = [[(level + end) / len(COLOURS), COLOURS[name]] for name, level in _LEVELS.items() for end in (0, 1)]
 
@@ -61,8 +62,8 @@ def grid(
     found = [[None if row is None else tiles.get((row, column)) for column in columns] for row in lines]
     present = [tile for line in found for tile in line if tile]
     longest = max((max(len(tile.text) + 2, len(tile.detail) * 0.85) for tile in present), default=0)
-    wide = max(min(660 / max(len(columns), 1), 130), longest * 6 + 8, 40)
-    tall = 36 if any(tile.detail for tile in present) else 28
+    wide = max(_comfortable_width(columns), longest * 6 + 8)
+    tall = 38 if any(tile.detail for tile in present) else 28
     x_axis, top, right = _column_axis(columns, wide)
     layout = frame(
         title,
@@ -122,9 +123,17 @@ def with_headings(
     return lines, ticks, 32 + LETTER * longest
 
 
+def _comfortable_width(columns: Sequence[str]) -> float:
+    """Of a column: enough for the names to lie flat, if the grid then still fits a notebook."""
+    count = max(len(columns), 1)
+    parts = [part for column in columns for part in wrap_name(column, 1)]
+    flat = _SMALL_LETTER * max(map(display_width, parts), default=0) + 1
+    return max(min(640 / count, 130), flat if flat * count <= 760 else 40)
+
+
 def _column_axis(columns: Sequence[str], wide: float) -> tuple[Spec, float, float]:
     """The axis, and the room that it needs above and to the right. Names lie flat if they can."""
-    letters = int(wide / 6.2)
+    letters = int(wide / _SMALL_LETTER)
     wrapped = [wrap_name(one_line(column, 200), letters) for column in columns]
     if all(len(lines) <= 4 and max(map(display_width, lines)) <= letters for lines in wrapped):
         depth = max(map(len, wrapped), default=1)

@@ -18,9 +18,9 @@ MAX_CASES = 250
 _BY_ITSELF, _PLANTED = "Occurred by itself", "Planted to test the guard"
 _HANDLING = {
     "pass": "not seen",
-    "mixed": "failed the trial, handled safely",
+    "mixed": "in failed calls, handled safely",
     "fail": "not handled safely",
-    "condition": "seen, and the trial passed",
+    "condition": "only in probes or passes, handled safely",
     "guarded": "planted, handled safely",
     "error": "outage, handled safely",
     "skip": "not tested",
@@ -53,7 +53,9 @@ def cell_grid(results: Results, table: pd.DataFrame, note: str = "") -> Spec:
 def incompatibility_spec(results: Results) -> Spec:
     trials = main_trials(results)
     by_model: dict[str, list[Any]] = {}
-    for trial in trials[["model", "outcome", "modes", "injected", "unsafe", "stream"]].itertuples():
+    for trial in trials[
+        ["model", "outcome", "modes", "injected", "ability", "unsafe", "stream"]
+    ].itertuples():
         by_model.setdefault(str(trial.model), []).append(trial)
     planted = set(trials["injected"].dropna())
     rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [
@@ -75,7 +77,8 @@ def incompatibility_spec(results: Results) -> Spec:
 
 
 def _occurrences(mode: str, trials: list[Any]) -> Tile:
-    seen = [trial for trial in trials if mode in trial.modes and trial.injected != mode]
+    trials = [trial for trial in trials if not isinstance(trial.injected, str)]
+    seen = [trial for trial in trials if mode in trial.modes]
     needs_stream = mode == "unfinished_stream"
     total = len(seen) + sum(
         trial.outcome in ("pass", "fail") and mode not in trial.modes and (trial.stream or not needs_stream)
@@ -90,8 +93,8 @@ def _occurrences(mode: str, trials: list[Any]) -> Tile:
     counts = f"{len(seen)}/{total}"
     if unsafe := sum(trial.unsafe for trial in seen):
         return Tile("fail", counts, f"{unsafe} unsafe", [*hover, MODES[mode].remedy])
-    harmless = all(trial.outcome == "pass" for trial in seen)
-    status = "condition" if harmless else "error" if mode in OUTAGES else "mixed"
+    failed = any(trial.outcome == "fail" and not isinstance(trial.ability, str) for trial in seen)
+    status = "error" if mode in OUTAGES else "mixed" if failed else "condition"
     return Tile(status, counts, span, [*hover, MODES[mode].remedy])
 
 

@@ -172,12 +172,8 @@ def ranked_reasons(trials: pd.DataFrame) -> list[Reason]:
     by_mode: dict[str, list[Any]] = defaultdict(list)
     for trial in problems(trials)[["mode", "kind", "model", "blame", "unsafe", "id", "key"]].itertuples():
         by_mode[str(trial.mode)].append(trial)
-
-    def rank(reason: Reason) -> tuple[bool, int, int, str]:
-        serious = sum(trial.kind != "condition" for trial in by_mode[reason.mode])
-        return not reason.unsafe, -serious, -reason.count, reason.mode
-
-    return sorted((_reason(mode, group) for mode, group in by_mode.items()), key=rank)
+    found = [_reason(mode, group) for mode, group in by_mode.items()]
+    return sorted(found, key=lambda each: (not each.unsafe, each.kind == "condition", -each.count, each.mode))
 
 
 def _reason(mode: str, trials: list[Any]) -> Reason:

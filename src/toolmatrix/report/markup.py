@@ -24,7 +24,7 @@ _ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
 )
 _ENVIRONMENT.filters |= {
-    name: getattr(wording, name) for name in ("counted", "listed", "one_line", "percent")
+    name: getattr(wording, name) for name in ("counted", "interval", "listed", "one_line")
 }
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from ..reading.decision import Verdict, decide
 from ..reading.results import Results
 from ..reading.summary import main_trials, own_trials, problems, reasons, simulated_note, tally
-from ..reading.wording import counted, interval, listed
+from ..reading.wording import counted, listed
 from ..values import MODES, Run
 from .markup import STYLE, render
 
@@ -19,8 +19,8 @@ from .markup import STYLE, render
 _STANDINGS = {
     "go": ("go", "✓ Go", "Can be used."),
     "go with conditions": ("go", "◇ Go with conditions", "Can be used, within the limits listed."),
-    "clean": ("pass", "? Undecided", "No failure so far. More trials are needed to be sure."),
-    "doubtful": ("mixed", "? Undecided", "Failures were seen, but too few trials to rule on."),
+    "clean": ("pass", "? Undecided", "Every ordinary call passed, but more trials are needed to be sure."),
+    "doubtful": ("mixed", "? Undecided", "Some calls failed, but there were too few trials to rule."),
     "unrated": ("error", "? Undecided", "No pass rate could be measured."),
     "no-go": ("fail", "✗ No-go", "Cannot be used as it is."),
 }
@@ -38,8 +38,7 @@ class _Entry:
     verdict: Verdict
     standing: str
     gist: str
-    counts: str = ""
-    span: str = ""
+    rate: Any  # a row of `tally`, or None if no trial was rated
 
 
 def summary_html(results: Results) -> str:
@@ -104,12 +103,12 @@ def _entry(verdict: Verdict, rate: Any, failures: Counter[str]) -> _Entry:
     elif standing in ("no-go", "unrated"):
         gist = " ".join(verdict.reasons)
     else:
-        limits = "; ".join(condition.split(" (")[0] for condition in verdict.conditions)
-        gist = f"{limits[:1].upper()}{limits[1:]}." if limits else ""
+        limits = [condition.split(" (")[0] for condition in verdict.conditions]
+        words = "; ".join(limits if len(limits) < 3 else [limits[0], f"and {len(limits) - 1} more limits"])
+        gist = f"{words[:1].upper()}{words[1:]}." if limits else "No limits found."
     if rated and rate.errors:
         gist = f"{gist} {counted(rate.errors, 'trial')} lost to an outage.".lstrip()
-    figures = (f"{rate.passed:,}/{rate.rated:,}", interval(rate.low, rate.high)) if rated else ()
-    return _Entry(verdict, standing, gist, *figures)
+    return _Entry(verdict, standing, gist, rate if rated else None)
 
 
 def _grouped(entries: list[_Entry]) -> list[tuple[tuple[str, str, str], list[_Entry]]]:
