@@ -56,11 +56,9 @@ def judge(case: Case, exchanges: Sequence[Exchange], tools: Mapping[str, Tool]) 
     first = exchanges[at]
     later = [exchange for exchange in exchanges[at + 1 :] if not is_outage(exchange)]
     mismatches = _mismatches(case, first, first.results, tools)
-    modes = [
-        *(["option_dropped"] if first.dropped else []),
-        *_wrong_with(first),
-        *(m.mode for m in mismatches),
-    ]
+    modes = [*_wrong_with(first), *(mismatch.mode for mismatch in mismatches)]
+    if first.dropped:  # an option that could not be sent cannot have been ignored
+        modes = ["option_dropped", *(mode for mode in modes if mode != "tool_choice_ignored")]
     reason = _reason(first, mismatches)
     # Counting failures but not passes from before an outage would pull the rate down. The exception is a
     # server that cannot read back broken arguments of its own, and would be flattered by leaving them out.

@@ -1,0 +1,77 @@
+import json
+import shlex
+import sys
+
+import pytest
+from canned import error
+
+import toolmatrix as tm
+from toolmatrix.cli import main
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", shlex.split(line))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_run_prints_the_matrix_and_leaves_a_store_and_a_report(command, tmp_path):
+    code, out, err = command(
+        "toolmatrix run -m sim/anthropic,sim/refuses --suite core --repeats 1 --out here"
+    )
+    assert code == 0
+    assert "valid_call" in out and "simulated" in out
+    assert "get_weather" in err and "report.html" in err
+    assert (tmp_path / "here/report.html").exists()
+    rows = [json.loads(line) for line in command("toolmatrix export here --format jsonl")[1].splitlines()]
+    assert {row["model"] for row in rows} == {"sim/anthropic", "sim/refuses"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        ("--tools absent.json", "absent.json"),
+        ("--tools invalid.json", "broken_tool"),
+        ("-m lokal", "'local'"),
+        ("-m keyed", "UNSET_KEY"),
+        ("--cases cases.yaml", "get_wether"),
+        ("--suite cor", "'core'"),
+        ("--repeats 0", "repeats"),
+        ("--stream maybe", "stream"),
+        ("--budget 10", "budget"),
+        ("--out cases.yaml", "cases.yaml"),
+    ],
+)
+def test_bad_input_is_one_message_and_no_request(command, canned, tmp_path, flags, named):
+    server = canned(error(500))
+    local = {"dialect": "openai-chat", "model": "m", "base_url": server.url}
+    config = {"models": {"local": local, "keyed": local | {"api_key_env": "UNSET_KEY"}}}
+    (tmp_path / "toolmatrix.yaml").write_text(json.dumps(config))
+    (tmp_path / "invalid.json").write_text('[{"name": "broken_tool", "parameters": {"type": "objekt"}}]')
+    (tmp_path / "cases.yaml").write_text("- {id: a, prompt: Hi, expect: [{name: get_wether, arguments: {}}]}")
+    code, out, err = command(f"toolmatrix run -m local {flags}")
+    assert (code, out, server.requests) == (2, "", [])
+    assert named in err.splitlines()[-1]
+
+
+def test_nothing_but_errors_exits_3(command, canned, tmp_path):
+    local = {"dialect": "anthropic", "model": "m", "base_url": canned(error(401)).url}
+    (tmp_path / "toolmatrix.yaml").write_text(json.dumps({"models": {"local": local}}))
+    assert command("toolmatrix run")[0] == 3
+
+
+def test_a_plan_takes_what_papermill_gives_and_knows_its_command():
+    plan = tm.Plan(
+        models="sim/gemini, sim/refuses", suites="core", stream=True, gate="false", repeats="5", cases=""
+    )
+    assert (plan.gate, plan.cases) == (False, None)
+    assert (
+        plan.command() == "toolmatrix run -m sim/gemini -m sim/refuses --suite core --repeats 5 --stream on"
+    )
