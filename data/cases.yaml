@@ -1,5 +1,6 @@
 # Cases for the tools in tools.json:
-#   toolmatrix run --tools data/tools.json --cases data/cases.yaml
+#   toolmatrix run --tools data/tools.json --cases data/cases.yaml -m ALIAS
+# Name a real model: the simulated ones follow generated prompts, not free wording like this.
 
 - id: lyon
   prompt: What is the weather in Lyon, in celsius?

@@ -60,6 +60,10 @@ def test_formats_as_people_save_them(write, name, text, saved):
     assert read_data(write(name, saved(text))) == [{"url": "http://x/*y*/"}, {"b": "é"}]
 
 
+def test_json_whose_first_line_ends_in_a_brace_is_one_value(write):
+    assert read_data(write("a.json", '{"a": {"b": 1}\n, "c": 2}')) == {"a": {"b": 1}, "c": 2}
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 100))
 
@@ -71,8 +75,11 @@ CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1,
         ("a.json", '{\n"a": 1,\n"a": 3}', "a.json, line 3: .*'a' is repeated"),
         ("a.jsonl", '{"a": 1}\n\n{"a": 1, "a": 2}', "line 3: .*'a' is repeated"),
         ("a.jsonl", '{"a": 1}\n{"a": ', "line 2: not valid JSON"),
-        ("a.json", '{\n"a": 1,\n}', "line [23]: not valid JSON"),
-        ("a.json", '{"a": NaN}', "NaN is not a finite number"),
+        ("a.json", '{\n"a": 1,\n}', "line [23]: not valid JSON.*comma"),
+        ("a.json", "```json\n{}\n```", "Remove the ```"),
+        ("a.yaml", "a:\u00a01\nb: 2", "no-break spaces"),
+        ("a.yaml", "a:\n\tb: 2", "not tabs"),
+        ("a.json", '{\n"a": NaN}', "a.json: NaN is not a finite number"),
         ("a.json", "[" * 100_000, "nested more than 64"),
         ("a.yaml", "[" * 100_000, "nest"),
         ("a.yaml", "- " * 100_000, "nested more than 64"),

@@ -138,6 +138,8 @@ def with_property(schema):
         (HEAD | {"parameters": SCHEMA | {"x-effect": "read"}}, "x-effect belongs beside the name"),
         ({"x-effect": "read", "function": FLAT | {"x-effect": "write"}}, "given twice"),
         (with_property({"type": "float"}), "weather.*city"),
+        (with_property({"type": "\ud800"}), "parameters holds half of a surrogate pair"),
+        (FLAT | {"description": "cut \ud83d"}, "description holds half"),
         (with_property({"$ref": "#/$defs/absent"}), "weather.*city"),
     ],
 )

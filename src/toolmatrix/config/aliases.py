@@ -100,7 +100,7 @@ def _expand(model: str, dialect: Dialect | None, base_url: str) -> Json:
         usual, origin = SHORTHANDS[prefix]
         return {"model": name, "dialect": dialect or usual, "base_url": origin}
     if not dialect:
-        raise ValueError(f"needs a dialect beside it: one of {', '.join(DIALECTS)}.")
+        raise ValueError(f"needs a dialect beside it ({', '.join(DIALECTS)}), or a prefix such as openai/.")
     return {}
 
 

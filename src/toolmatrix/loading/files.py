@@ -22,6 +22,14 @@ YAML_SUFFIXES = (".yaml", ".yml")
 # Strings are matched too, so that the // of a URL is not taken for a comment.
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]++|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
+# Common slips, which the parsers' own messages do not name.
+_PASTING_SLIPS = {
+    "^```": "Remove the ``` lines around the text.",
+    "(^ *|:)\u00a0": "Replace the no-break spaces, which come from copying a web page.",
+}
+_JSON_SLIPS = _PASTING_SLIPS | {r",\s*[\]}]": "A comma may not come before a closing bracket."}
+_YAML_SLIPS = _PASTING_SLIPS | {"^ *\t": "Indent with spaces, not tabs."}
+
 
 @dataclass(frozen=True)
 class Document:
@@ -86,7 +94,7 @@ class Document:
             return None
         text = _STRING_OR_COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), self.text)
         lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-        one_per_line = len(lines) > 1 and all(re.fullmatch(r"\s*\{.*\}\s*", line) for _, line in lines[:1])
+        one_per_line = re.match(r"\s*+\{.*\}[^\S\n]*+\n\s*+\{", text)
         return lines if one_per_line or not lines else [(1, text)]
 
     def _parse_json(self, text: str, line: int) -> Any:
@@ -94,9 +102,12 @@ class Document:
             return loads_strictly(text)
         except json.JSONDecodeError as error:
             problem = f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
-            raise self._error_on(line + error.lineno - 1, problem) from None
+            raise self._error_on(
+                line + error.lineno - 1, problem + _likely_cause(text, _JSON_SLIPS)
+            ) from None
         except ValueError as error:
-            raise self._error_on(line + _lines_before_repeated_key(text), f"{error}.") from None
+            where = _line_of_repeated_key(text) if "\n" in text else line
+            raise self._error_on(where, f"{error}.") from None
 
     def _parse_yaml(self) -> Any:
         import yaml
@@ -108,7 +119,9 @@ class Document:
         except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a key
             problem = ", ".join(part for part in (error.context, error.problem) if part)
             line = error.problem_mark.line + 1 if error.problem_mark else None
-            raise self._error_on(line, f"not valid YAML: {problem}.") from None
+            raise self._error_on(
+                line, f"not valid YAML: {problem}.{_likely_cause(self.text, _YAML_SLIPS)}"
+            ) from None
         except RecursionError:
             raise self.error(f"nested more than {MAX_DEPTH} levels deep.") from None
         except (yaml.YAMLError, ValueError) as error:
@@ -119,7 +132,11 @@ class Document:
         return InputError(f"{place}: {message}" if place else message)
 
 
-def _lines_before_repeated_key(text: str) -> int:
+def _likely_cause(text: str, slips: dict[str, str]) -> str:
+    return next((f" {fix}" for slip, fix in slips.items() if re.search(slip, text, re.MULTILINE)), "")
+
+
+def _line_of_repeated_key(text: str) -> int | None:
     """The JSON parser does not say where, but JSON is YAML, whose parser does."""
     import yaml
 
@@ -129,8 +146,8 @@ def _lines_before_repeated_key(text: str) -> int:
         yamltext.loads(text)
     except (yaml.YAMLError, ValueError) as error:
         if "is repeated" in str(error):
-            return int(error.problem_mark.line)  # type: ignore[union-attr]
-    return 0
+            return int(error.problem_mark.line) + 1  # type: ignore[union-attr]
+    return None
 
 
 def dotted(location: Location) -> str:

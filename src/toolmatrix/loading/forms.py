@@ -1,6 +1,8 @@
 """Finding tool definitions in a document, whichever provider's form they are in."""
 
+import json
 import logging
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
@@ -97,6 +99,8 @@ def _read_tool(document: Document, entry: Json, at: Location) -> Tool:
     for key in fields:
         if problem := _misplaced(key, inner, outer, wrapper) or _mistyped(key, fields):
             raise refuse(key, problem)
+        if re.search("[\ud800-\udfff]", json.dumps(fields[key], ensure_ascii=False)):
+            raise refuse(key, f"{key} holds half of a surrogate pair, as when an emoji is cut in two.")
     known = {key: fields[key] for key in _FIELDS if key in fields}
     checked = document.check(_tool_fields(), known, inner_at, subject)
     schema_key = next((key for key in _SCHEMA_KEYS if key in fields), "parameters")

@@ -39,6 +39,8 @@ def _convert(node: Any, bfcl: bool) -> Any:
     for keyword, value in node.items():
         if keyword in _SUBSCHEMAS:
             node[keyword] = _convert(value, bfcl)
+        elif keyword in _COUNTS and isinstance(value, float) and value.is_integer():
+            node[keyword] = int(value)
         elif keyword in _SCHEMA_MAPS and isinstance(value, dict):
             node[keyword] = {name: _convert(child, bfcl) for name, child in value.items()}
     if bfcl:
