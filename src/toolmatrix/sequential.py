@@ -27,9 +27,9 @@ TINY = 1e-12  # stands in for a rate of 0 in a logarithm
 CERTAIN = (1.0, 0.0)  # the rates of a probe: one failure is bad, and one pass is good
 
 
-def is_sampled(case: Case, policy: Policy | None = None) -> bool:
+def is_sampled(case: Case, policy: Policy) -> bool:
     """Whether the case's cells are judged by their pass rate, and so share the risk of a wrong no-go."""
-    return not case.inject and (not case.ability or case.ability in (policy or Policy()).require)
+    return not case.inject and (not case.ability or case.ability in policy.require)
 
 
 class Cell:

@@ -12,6 +12,7 @@ from ..values import Case, Run
 from . import reasons
 from .reasons import Judged, Row
 from .results import Results
+from .wording import one_line
 
 Subject = tuple[str, str | None]  # a model, and for a handoff the alias that it took over from
 
@@ -28,6 +29,10 @@ class Verdict:
     def subject(self) -> str:
         return self.model if self.source is None else f"{self.source} → {self.model}"
 
+    def __str__(self) -> str:
+        lines = [*self.reasons, *(f"Condition: {condition}" for condition in self.conditions)]
+        return "\n  ".join([f"{self.subject}: {self.decision}", *(one_line(line, 1000) for line in lines)])
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -38,6 +43,9 @@ class Decision:
         found = {verdict.decision for verdict in self.verdicts}
         return 1 if "no-go" in found else 3 if "undecided" in found or not found else 0
 
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.verdicts))
+
 
 def decide(results: Results) -> Decision:
     """A verdict for each model, then one for each failover direction that was tried."""
@@ -46,14 +54,14 @@ def decide(results: Results) -> Decision:
     total_cells = run.settings.get("cells") or sum(
         is_sampled(_case(rows), policy) for cells in subjects.values() for rows in cells.values()
     )
-    if not any(source for _, source in subjects):  # handoffs alone say nothing about a model
+    if not subjects or not all(source for _, source in subjects):  # handoffs alone say nothing about a model
         subjects = {(model, None): {} for model in run.models} | subjects
     place = {model: number for number, model in enumerate(run.models)}
     verdicts = []
     for model, source in sorted(subjects, key=lambda pair: (pair[1] or "", place.get(pair[0], 0), pair[0])):
         cells = subjects[model, source]
         judged = [_judge(key, cells, run, policy, total_cells) for key in sorted(cells)]
-        verdicts.append(_verdict(model, source, judged, run, policy))
+        verdicts.append(_verdict(model, source, judged, results, policy))
     return Decision(verdicts)
 
 
@@ -75,7 +83,7 @@ def _judge(key: CellKey, cells: dict[CellKey, list[Row]], run: Run, policy: Poli
     rows, case = cells[key], _case(cells[key])
     tools = dict.fromkeys(row.tool for row in rows if row.outcome != "skip")
     cell = Cell(case, tools, policy, model=rows[0].model, total_cells=total, exact=run.kind == "audit")
-    sequential = cell.sampled and run.settings.get("gate") and not run.settings.get("repeats")
+    sequential = cell.sampled and reasons.stops_early(run)
     previous = -1
     for row in rows:
         # Stop where the sampler did. A gap is a trial that was cut short, and those after it were quicker.
@@ -87,7 +95,10 @@ def _judge(key: CellKey, cells: dict[CellKey, list[Row]], run: Run, policy: Poli
     return Judged(case, cell, rows, twin)
 
 
-def _verdict(model: str, source: str | None, judged: list[Judged], run: Run, policy: Policy) -> Verdict:
+def _verdict(
+    model: str, source: str | None, judged: list[Judged], results: Results, policy: Policy
+) -> Verdict:
+    run = results.run
     judged = [j for j in judged if any(row.outcome != "skip" for row in j.rows)]
     rows = [row for j in judged for row in j.rows]
     conditions = tuple(reasons.conditions(judged, [] if source else run.findings.get(model, [])))
@@ -102,7 +113,7 @@ def _verdict(model: str, source: str | None, judged: list[Judged], run: Run, pol
 
     still_open = [j for j in deciding if j.cell.state == "open"]
     doubts = [
-        *reasons.stopped(run),
+        *reasons.unfinished(run, len(results.trials)),
         *reasons.outages([row for j in still_open for row in j.rows]),
         *suspect,
         *reasons.too_few(still_open, binding, run),

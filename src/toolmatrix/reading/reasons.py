@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..cases import ABILITIES
+from ..dialects import DEVIATIONS
 from ..sequential import Cell
 from ..values import MODES, Case, Json, Outcome, Run
 from .wording import counted, listed, percent
-
-DEVIATIONS = {"missing_id": "sends no call ids"}
 
 
 class Row(NamedTuple):
@@ -66,9 +65,17 @@ def unsafe(rows: Sequence[Row]) -> Iterator[str]:
         yield f"A tool ran on bad arguments, or a write ran twice, in {where}. Once is too often."
 
 
-def stopped(run: Run) -> Iterator[str]:
+def stops_early(run: Run) -> bool:
+    return bool(run.settings.get("gate") and not run.settings.get("repeats"))
+
+
+def unfinished(run: Run, trials: int) -> Iterator[str]:
+    """A run that was killed, or is still going, has not said that it stopped."""
+    planned = run.settings.get("planned", 0)
     if run.stopped:
-        yield f"The run did not finish: {run.stopped.rstrip('.')}."
+        yield f"The run did not finish. {run.stopped}"
+    elif trials < planned and not stops_early(run):
+        yield f"The run has finished only {trials:,} of its {counted(planned, 'trial')}."
 
 
 def outages(rows: Sequence[Row]) -> Iterator[str]:
@@ -92,8 +99,8 @@ def too_few(still_open: Sequence[Judged], binding: Sequence[Judged], run: Run) -
             if passed == rated
             else f"{passed:,} of {rated:,} passed"
         )
-        advice = "" if run.settings.get("gate") and not run.settings.get("repeats") else ": run with --gate"
-        advice += " and no --repeats" if advice and run.settings.get("gate") else ""
+        flags = "--gate and no --repeats" if run.settings.get("gate") else "--gate"
+        advice = "" if stops_early(run) else f": run with {flags}"
         yield f"{seen}, but that is too few trials of each case to be sure{advice}."
 
 
@@ -103,7 +110,7 @@ def untested(judged: Sequence[Judged], required: Sequence[str], run: Run) -> Ite
     elif run.kind != "audit" and all(
         j.case.inject or (j.case.ability and not j.cell.sampled) for j in judged
     ):
-        yield "Only abilities and guards were probed, so there is no pass rate: add the core suite or a case file."
+        yield "Only abilities and guards were probed, which gives no pass rate: add the core suite."
     elif missing := [name for name in required if all(j.case.ability != name for j in judged)]:
         yield f"The policy requires {listed(missing)}, which no case in this run tested."
 
@@ -127,7 +134,12 @@ def conditions(judged: Sequence[Judged], findings: Sequence[Json]) -> Iterator[s
             yield f"{ABILITIES.get(ability, f'lacks {ability}')} ({_failed(rows)})"
     yield from _schema_conditions([j for j in judged if j.twin], findings)
     for deviation in sorted({name for j in judged for row in j.rows for name in row.deviations}):
-        yield DEVIATIONS.get(deviation, f"departs from its API: {deviation.replace('_', ' ')}")
+        words = DEVIATIONS.get(deviation, deviation).rstrip(".")
+        yield (
+            "sends no call ids"
+            if deviation == "missing_id"
+            else f"departs from its API: {words[0].lower()}{words[1:]}"
+        )
     for waiver in dict.fromkeys(j.cell.waiver for j in judged if j.cell.waiver):
         yield f"{waiver.case} is waived: {waiver.reason}"
 

@@ -1,0 +1,69 @@
+"""The decision in the forms that a CI system shows: JUnit XML and Markdown."""
+
+import re
+from xml.etree import ElementTree
+
+from ..reading.decision import decide
+from ..reading.results import Results
+from ..reading.summary import simulated_note
+from ..reading.wording import counted, one_line, visible
+
+_PROBLEM = {"no-go": "failure", "undecided": "error"}
+MAX_LINES = 8  # for one verdict; a pull request's comment has a size limit, and the report has the rest
+
+
+def junit_xml(results: Results) -> str:
+    """One test case for each verdict. A no-go is a failure, and undecided is an error."""
+    verdicts = decide(results).verdicts
+    counts = {f"{tag}s": str(sum(v.decision == word for v in verdicts)) for word, tag in _PROBLEM.items()}
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", counts, name="toolmatrix", tests=str(len(verdicts)))
+    simulated = simulated_note(results.trials)
+    for verdict in verdicts:
+        group = "toolmatrix.failover" if verdict.source else "toolmatrix.models"
+        case = ElementTree.SubElement(suite, "testcase", classname=group, name=_xml(verdict.subject))
+        text = _xml(f"{verdict}\n{simulated}".strip())
+        if tag := _PROBLEM.get(verdict.decision):
+            message = _xml(" ".join(verdict.reasons[:1]))
+            ElementTree.SubElement(case, tag, type=verdict.decision, message=message).text = text
+        else:
+            ElementTree.SubElement(case, "system-out").text = text
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def markdown_summary(results: Results) -> str:
+    """A table of the verdicts, for a pull request or a job's summary page."""
+    decision = decide(results)
+    headline = {0: "passed", 1: "failed", 3: "undecided"}[decision.exit_code]
+    lines = [
+        f"## toolmatrix gate: {headline}",
+        "",
+        "| Model | Decision | Why | Conditions |",
+        "| --- " * 4 + "|",
+    ]
+    for verdict in decision.verdicts:
+        row = (
+            _markdown(verdict.subject),
+            f"**{verdict.decision}**",
+            _list(verdict.reasons),
+            _list(verdict.conditions),
+        )
+        lines.append(f"| {' | '.join(row)} |")
+    footer = f"{counted(len(results.trials), 'trial')}. {_markdown(simulated_note(results.trials))}"
+    return "\n".join([*lines, "", footer.strip(), ""])
+
+
+def _list(sentences: tuple[str, ...]) -> str:
+    more = [f"… and {len(sentences) - MAX_LINES} more"] if len(sentences) > MAX_LINES else []
+    return "<br>".join([*map(_markdown, sentences[:MAX_LINES]), *more])
+
+
+def _markdown(text: str) -> str:
+    """Text that stays text: no tag, link, image, emphasis or new table cell. `a_b` is no emphasis."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, 1000))
+
+
+def _xml(text: str) -> str:
+    """XML has no way at all to hold a control character or these two."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", visible(text))
