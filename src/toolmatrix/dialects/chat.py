@@ -141,6 +141,7 @@ def read(body: Json) -> Reply:
     calls = [text_call(item.get("id"), function) for item, function in zip(items, functions, strict=True)]
     as_object = any(not isinstance(function.get("arguments"), str | None) for function in functions)
     refusal = get(message, "refusal", str)
+    discarded = choice.get("native_finish_reason") == "MALFORMED_FUNCTION_CALL"  # OpenRouter's own is "error"
     turn = {
         "role": "assistant",
         "content": message.get("content"),
@@ -150,7 +151,7 @@ def read(body: Json) -> Reply:
     return Reply(
         text=joined_text(content_of(message)),
         tool_calls=tuple(calls),
-        failure="refusal" if refusal else None,
+        failure="refusal" if refusal else "provider_rejected_call" if discarded else None,
         detail=refusal,
         finish=get(choice, "finish_reason", str) or None,
         deviations=("object_arguments",) if as_object else (),

@@ -23,14 +23,15 @@ def assemble(events: list[Json]) -> tuple[Json, bool, list[str]]:
     body: Json = {}
     pieces: defaultdict[str, list[Any]] = defaultdict(list)
     calls = _Calls()
-    finish, done = None, False
+    ending: Json = {}  # the choice that gave the finish reason
+    done = False
     for event in events:
         if done := event is DONE:
             break
         body["model"] = event.get("model") or body.get("model")
         body["usage"] = event.get("usage") or get(event, "x_groq", dict).get("usage") or body.get("usage")
         choice = first_choice(event, "choices")
-        finish = choice.get("finish_reason") or finish
+        ending = choice if choice.get("finish_reason") else ending
         delta = get(choice, "delta", dict)
         for key, value in delta.items():
             if value is not None:
@@ -38,9 +39,9 @@ def assemble(events: list[Json]) -> tuple[Json, bool, list[str]]:
         for piece in objects(delta, "tool_calls"):
             calls.add(piece)
     message = {**_message(pieces), "tool_calls": calls.whole()}
-    body["choices"] = [{"message": message, "finish_reason": finish}]
+    body["choices"] = [{**ending, "message": message}]
     # Some servers give no finish reason, but then blank arguments cannot be told from lost ones.
-    settled = bool(finish) or all(call["function"]["arguments"] for call in message["tool_calls"])
+    settled = bool(ending) or all(call["function"]["arguments"] for call in message["tool_calls"])
     return body, done and settled, calls.deviations
 
 

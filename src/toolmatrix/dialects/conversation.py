@@ -13,6 +13,7 @@ OUTPUT_CAP = 8192  # leaves a reasoning model room to think
 # Google's stand-in for the signature of a call that it did not make, in base64 as its SDK sends it.
 PLACEHOLDER_SIGNATURE = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
 
+_TEXT_TYPES = ("text", "input_text", "output_text")
 _SYSTEM_ROLES = ("system", "developer")
 _DATA_URL = re.compile(r"data:([^;,]*);base64,")
 
@@ -191,9 +192,6 @@ def image_part(url: str, media_type: str = "", data: str = "") -> Json:
 
 def joined_text(parts: list[Json]) -> str:
     return "".join([get(part, "text", str) for part in parts if part.get("type") in _TEXT_TYPES])
-
-
-_TEXT_TYPES = ("text", "input_text", "output_text")
 
 
 class Transcript:

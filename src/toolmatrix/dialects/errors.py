@@ -46,13 +46,16 @@ _MEANINGS = [
     # llama.cpp and Ollama answer 500 to what they cannot parse, be it our request or their model's call.
     ((500,), "request_rejected", r"failed to parse (tools|messages)|requires --jinja"),
     ((500,), "provider_rejected_call", r'"failed to parse|error parsing tool call'),
+    # A complaint about a schema quotes the user's own words, which may be any of those below.
+    (_REQUEST, "request_rejected", r"invalid schema|input_schema|function_declarations|\btools\W\d"),
     (_CLIENT, "quota_exhausted",
-     r"insufficient[_ ](quota|balance|credits)|credit.balance|spend(ing)?.limit|usage.limit"
-     r"|billing_(error|hard)|arrearage|all available credits|credits are depleted"),
+     r"insufficient[_ ](quota|balance|credits)|credit balance|credit_balance_exhausted|billing_(error|hard)"
+     r"|(spend|usage)_limit_(exceeded|reached)|(spend|spending|usage) limit|arrearage"
+     r"|all available credits|credits are depleted"),
     ((429,), "quota_exhausted", r"per[- ]?day"),
     ((400,), "auth_failed", r"api_key_invalid|(invalid|incorrect).api.key|api key (not valid|expired)"),
     ((400, 403, 422), "refusal",
-     r"content_filter|content.(management.)?policy|(bio|cyber)_policy|policy_violation"
+     r"\bcontent_filter|content.(management.)?policy|(bio|cyber)_policy|policy_violation"
      r"|data_inspection_failed|content exists risk|was flagged|usage policy"),
     (_REQUEST, "forced_call_refused",
      r"tool.?choice.{0,80}(not supported|not support|unsupported|incompatible)|forces tool use"
@@ -73,8 +76,8 @@ _MEANINGS = [
      r"must be a response to|no tool call found|unexpected .?tool_use_id|unexpected tool call id"
      r"|unexpected role .tool|function response turn comes immediately|tool_call_id.{0,80}not found"),
     (_REQUEST, "unpaired_call",
-     r"must be followed by tool messages|no tool output found|without .?tool_result|number of function response"
-     r"|same number of function calls"),
+     r"must be followed by tool messages|no tool output found|without .?tool_result"
+     r"|number of function response|same number of function calls"),
     (_REQUEST, "truncated", r"output limit was reached"),
 ]
 # fmt: on
@@ -82,7 +85,11 @@ _MEANINGS = [
 
 def error_in(payload: Json) -> Json | None:
     """The part of a reply or an event that reports an error, if one does."""
-    if payload.get("error") or payload.get("type") == "error" or payload.get("object") == "error":
+    error = payload.get("error")
+    stated = (
+        any(error.values()) if isinstance(error, dict) else error
+    )  # some servers send one with blank fields
+    if stated or payload.get("type") == "error" or payload.get("object") == "error":
         return payload
     match payload:
         case {"choices": [{"error": error}, *_]} | {"response": {"error": error}} if error:

@@ -60,7 +60,7 @@ def auth_headers(dialect: str, key: str | None) -> dict[str, str]:
         return version
     if form is anthropic:
         return {**version, "x-api-key": key}
-    return {"x-goog-api-key": key} if form in (gemini, interactions) else {"Authorization": f"Bearer {key}"}
+    return {"x-goog-api-key": key} if form in (gemini, interactions) else {"authorization": f"Bearer {key}"}
 
 
 def declare(tools: Sequence[Tool], target: str, *, cache: bool = False) -> list[Json]:
@@ -101,12 +101,16 @@ def _merged(body: Json, params: Json) -> Json:
 
 
 def amend(dialect: str, native: Any, calls: Sequence[Call]) -> Any:
-    """A copy of a turn with its calls replaced by position and extra ones appended. Reasoning state stays."""
-    return format_of(dialect).amend(native, calls)
+    """A copy of a turn with its calls replaced by position and extra ones appended. Reasoning state stays.
+
+    With None for `native`, it is a turn of just these calls.
+    """
+    form = format_of(dialect)
+    return form.amend(native or ({"role": "assistant", "content": None} if form is chat else []), calls)
 
 
 def read_request(dialect: str, body: Json | bytes | str) -> Request:
-    """The messages in Chat form, the function tools and the options of a request body."""
+    """A request body's messages in Chat form, its options, and its function tools as they were declared."""
     form = format_of(dialect)
     try:
         data = body.encode(errors="backslashreplace") if isinstance(body, str) else body

@@ -206,7 +206,10 @@ def read_request(body: Json) -> Request:
     declared = [function for tool in _each(body, "tools") for function in _each(tool, "functionDeclarations")]
     return Request(
         _read_contents(Transcript("\n\n".join(system)), _each(body, "contents")),
-        tuple(read_tool(function, _read_schema(function)) for function in declared),
+        tuple(
+            read_tool(function, function.get("parametersJsonSchema") or function.get("parameters"))
+            for function in declared
+        ),
         read_choice(config.get("mode"), get(config, "allowedFunctionNames", list)),
     )
 
@@ -261,28 +264,3 @@ def _read_part(part: Json) -> Json:
         ):
             return image_part(url)
     return {"type": next(iter(part), ""), **part}
-
-
-def _read_schema(function: Json) -> Json:
-    return get(function, "parametersJsonSchema", dict) or _json_schema(get(function, "parameters", dict))
-
-
-def _json_schema(node: Any) -> Any:
-    """Gemini's older form as JSON Schema. It has types in capitals, `nullable`, and counts as strings."""
-    if not isinstance(node, dict):
-        return [_json_schema(branch) for branch in node] if isinstance(node, list) else node
-    schema = _camel(node)
-    for key, value in schema.items():
-        if key in ("items", "anyOf"):
-            schema[key] = _json_schema(value)
-        elif key == "properties" and isinstance(value, dict):
-            schema[key] = {name: _json_schema(child) for name, child in value.items()}
-        elif key.startswith(("min", "max")) and isinstance(value, str) and re.fullmatch("[0-9]{1,18}", value):
-            schema[key] = int(value)
-    if isinstance(schema.get("type"), str):
-        schema["type"] = schema["type"].lower()
-    if schema.pop("nullable", False) is True:
-        for key, null in (("type", "null"), ("enum", None), ("anyOf", {"type": "null"})):
-            if key in schema:
-                schema[key] = [*(schema[key] if isinstance(schema[key], list) else [schema[key]]), null]
-    return schema

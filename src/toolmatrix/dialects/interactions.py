@@ -37,6 +37,8 @@ from .payload import (
     present,
 )
 
+_USER_CONTENT = ("text", "image", "audio", "video", "document")
+
 
 def path(model: str, stream: bool) -> str:
     return "/interactions"
@@ -194,9 +196,6 @@ def read_request(body: Json) -> Request:
         _read_choice(get(body, "generation_config", dict).get("tool_choice")),
         stream=bool(read_switch(body, "stream")),
     )
-
-
-_USER_CONTENT = ("text", "image", "audio", "video", "document")
 
 
 def _read_result(step: Json) -> str:

@@ -146,7 +146,9 @@ def _judged(reply: Reply) -> Reply:
 
 def _settled(reply: Reply, **changes: Any) -> Reply:
     changes["deviations"] = tuple(dict.fromkeys(changes.get("deviations", reply.deviations)))
-    return replace(reply, text=encodable(reply.text), **changes)
+    texts = {"text": reply.text, "finish": reply.finish, "model_id": reply.model_id}
+    changes |= {field: text and encodable(text) for field, text in texts.items()}
+    return replace(reply, **changes)
 
 
 def _failure(reply: Reply) -> tuple[str | None, str]:

@@ -138,7 +138,7 @@ def assemble(events: list[Json]) -> tuple[Json, bool, tuple[str, ...]]:
         body = {**body, "status": body.get("status") or final["type"].removeprefix("response.")}
     # The final event repeats the items, except on ChatGPT's backend, but it encrypts reasoning anew.
     done = [get(event, "item", dict) for event in events if _is_item_done(event)]
-    reasoning = {get(item, "id", str): item for item in done if item.get("encrypted_content")}
+    reasoning = {get(item, "id", str): item for item in done if item.get("id")}
     output = [
         reasoning.get(get(item, "id", str), item) if item.get("type") == "reasoning" else item
         for item in objects(body, "output")

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
 
 from ..values import Json
-from .payload import Malformed, NotJson, decoder
+from .payload import Malformed, NotJson, decode_exactly, decoder
 
 DONE: Json = {"[DONE]": True}  # stands for `data: [DONE]`; compare with `is`
 
@@ -27,15 +25,7 @@ def events(body: bytes) -> Iterator[tuple[Json, int]]:
         if data == b"[DONE]":
             yield DONE, end
         elif name == b"error":
-            error: Any = data.decode(errors="replace")
-            with suppress(NotJson):
-                error = decode(data)
-            yield (
-                error
-                if isinstance(error, dict) and error.get("error")
-                else {"error": error or name.decode()},
-                end,
-            )
+            yield _error_event(data), end
         elif data and name != b"ping":
             try:
                 event = decode(data)
@@ -47,6 +37,15 @@ def events(body: bytes) -> Iterator[tuple[Json, int]]:
                 yield event, end
             elif closed:
                 raise Malformed("an event is not an object")
+
+
+def _error_event(data: bytes) -> Json:
+    """An event named "error" is one, whatever its data looks like."""
+    try:
+        error = decode_exactly(data)
+    except Malformed:
+        error = data.decode(errors="replace")
+    return {"type": "error", "error": error.get("error") or error if isinstance(error, dict) else error}
 
 
 def _frames(body: bytes) -> Iterator[tuple[bytes, bytes, int, bool]]:
