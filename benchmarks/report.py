@@ -17,6 +17,8 @@ import sys, time
 import pandas
 
 marks = [time.process_time()]
+import toolmatrix.config, toolmatrix.dialects, toolmatrix.policy, toolmatrix.store
+marks.append(time.process_time())
 from toolmatrix import report
 from toolmatrix.reading.results import load_results
 marks.append(time.process_time())
@@ -29,9 +31,12 @@ marks.append(time.process_time())
 print(*(f"{end - start:9.3f}" for start, end in zip(marks, marks[1:])), f"{path.stat().st_size / 1e6:9.2f}")
 """
 
-print("CPU seconds. Imports are those beyond pandas.")
+print("CPU seconds, beyond pandas. Shared imports are those that a run has made before it reports.")
 print(
-    *(f"{name:>9}" for name in ("trials", "models", "cases", "imports", "load", "report", "one trial", "MB"))
+    *(
+        f"{name:>9}"
+        for name in ("trials", "models", "cases", "shared", "imports", "load", "report", "one trial", "MB")
+    )
 )
 for models, cases, repeats in SHAPES:
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,6 @@
 """The matrix of cases and models, and the incompatibility matrix."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import pandas as pd
@@ -52,11 +52,11 @@ def cell_grid(results: Results, table: pd.DataFrame, note: str = "") -> Spec:
 
 def incompatibility_spec(results: Results) -> Spec:
     trials = main_trials(results)
-    by_model: dict[str, list[Any]] = {}
+    by_model: dict[str, dict[str, list[Any]]] = defaultdict(lambda: {_BY_ITSELF: [], _PLANTED: []})
     for trial in trials[
         ["model", "outcome", "modes", "injected", "ability", "unsafe", "stream"]
     ].itertuples():
-        by_model.setdefault(str(trial.model), []).append(trial)
+        by_model[str(trial.model)][_PLANTED if isinstance(trial.injected, str) else _BY_ITSELF].append(trial)
     planted = set(trials["injected"].dropna())
     rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [
         (_PLANTED, mode) for mode in TEN_MODES if mode in planted
@@ -66,7 +66,7 @@ def incompatibility_spec(results: Results) -> Spec:
         "The ten incompatibilities",
         rows,
         aliases(results),
-        {(row, model): tile[row[0]](row[1], own) for row in rows for model, own in by_model.items()},
+        {(row, model): tile[row[0]](row[1], own[row[0]]) for row in rows for model, own in by_model.items()},
         note="Trials in which each occurred, and the 95% Wilson interval. "
         "Handled safely: no handler ran on bad arguments, and no write ran twice.",
         simulated=simulated_note(results.trials),
@@ -77,7 +77,6 @@ def incompatibility_spec(results: Results) -> Spec:
 
 
 def _occurrences(mode: str, trials: list[Any]) -> Tile:
-    trials = [trial for trial in trials if not isinstance(trial.injected, str)]
     seen = [trial for trial in trials if mode in trial.modes]
     needs_stream = mode == "unfinished_stream"
     total = len(seen) + sum(

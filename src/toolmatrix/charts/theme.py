@@ -4,9 +4,9 @@ A chart is first a plain dict, a `Spec`. The report draws those as they are, sin
 take longer to load than the rest of it takes to write. `figure` wraps one for everybody else.
 """
 
-import re
 import textwrap
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ..reading.wording import one_line
@@ -36,6 +36,8 @@ LETTER = 6.8  # pixels, on average, at the size of a label
 LINE = 18
 MIN_WIDTH = 680
 
+_ENTITIES = {ord(sign): f"&#{ord(sign)};" for sign in "&<>%$"}
+
 # Charts bring their own paper, so that they read the same in a dark theme and in print.
 _TEMPLATE = {
     "layout": {
@@ -49,9 +51,10 @@ _TEMPLATE = {
 }
 
 
+@lru_cache(maxsize=4096)
 def label(text: str, limit: int = 200) -> str:
     """Text that plotly shows as it is, and does not read as tags, a %{template} or $TeX$."""
-    return re.sub(r"[&<>%$]", lambda found: f"&#{ord(found[0])};", one_line(text, limit))
+    return one_line(text, limit).translate(_ENTITIES)
 
 
 def frame(

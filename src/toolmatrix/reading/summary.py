@@ -110,7 +110,10 @@ def cells(results: Results) -> pd.DataFrame:
     kind = table.groupby(["suite", "case"], observed=True)[["injected", "ability"]].transform("any")
     section = np.select([kind["injected"], kind["ability"]], [2, 1], 0)
     table["section"] = [SECTIONS[number] for number in section]
-    keys = list(zip(section, table["suite"], map(_natural, table["case"]), strict=True))
+    order = {case: _natural(case) for case in table["case"].unique()}
+    keys = list(
+        zip(section.tolist(), table["suite"].tolist(), map(order.get, table["case"].tolist()), strict=True)
+    )
     return table.iloc[sorted(range(len(keys)), key=keys.__getitem__)].reset_index(drop=True)
 
 
@@ -154,7 +157,7 @@ def _cell_text(cell: Any) -> str:
 def problems(trials: pd.DataFrame) -> pd.DataFrame:
     """The failures and errors, each with its deciding `mode`, and a `kind`: fail, condition or error."""
     found = trials[trials["outcome"].isin(["fail", "error"])]
-    deciding = zip(found["modes"], found["injected"], strict=True)
+    deciding = zip(found["modes"].tolist(), found["injected"].tolist(), strict=True)
     found = found.assign(
         mode=[modes[0] if modes else planted for modes, planted in deciding],
         kind=np.where(_lacks_ability(found), "condition", found["outcome"]),
@@ -216,7 +219,9 @@ def _statuses(table: pd.DataFrame) -> Any:
 
 def _deciding_modes(trials: pd.DataFrame, groups: list[int], size: int) -> "pd.Series[Any]":
     found: dict[int, Counter[str]] = defaultdict(Counter)
-    for group, outcome, modes in zip(groups, trials["outcome"].tolist(), trials["modes"], strict=True):
+    for group, outcome, modes in zip(
+        groups, trials["outcome"].tolist(), trials["modes"].tolist(), strict=True
+    ):
         if modes and outcome in ("fail", "error"):
             found[group][modes[0]] += 1
     return pd.Series([_commonest(found[group]) for group in range(size)], dtype=object)

@@ -9,6 +9,13 @@ from ..jsontext import loads_strictly
 
 MAX_LINES = 60
 
+Steps = tuple[str, ...]
+
+# A step of a JSON path: .name, [0], ['name'] or ["name"].
+_SINGLE = r"(?:\\.|[^'\\])*"
+_DOUBLE = r'"(?:\\["\\/bfnrt]|\\u[0-9a-f]{4}|[^"\\\x00-\x1f])*"'
+_STEP = re.compile(rf"\.([^.\[]+)|\[(?:(\d+)|'({_SINGLE})'|({_DOUBLE}))\]")
+
 
 class Line(NamedTuple):
     text: str
@@ -23,17 +30,17 @@ def actual_lines(arguments: str, paths: Collection[str]) -> list[Line]:
         value = None
     if not isinstance(value, dict):
         return [Line(arguments if arguments.strip() else "(empty)", True)]
-    lines = list(_walk(value, "", "", "", expected=False))
+    lines = list(_walk(value, (), "", "", expected=False))
     present = {steps for steps, _ in lines}
     absent = [Line(f"{path} is missing", True) for path in paths if _steps(path) not in present]
     return _mark(lines, paths) + absent
 
 
 def expected_lines(arguments: Any, paths: Collection[str]) -> list[Line]:
-    return _mark(list(_walk(arguments, "", "", "", expected=True)), paths)
+    return _mark(list(_walk(arguments, (), "", "", expected=True)), paths)
 
 
-def _mark(lines: list[tuple[str, str]], paths: Collection[str]) -> list[Line]:
+def _mark(lines: list[tuple[Steps, str]], paths: Collection[str]) -> list[Line]:
     """A long value loses its later lines, but never one that is marked."""
     wanted = set(map(_steps, paths))
     marked = [Line(text, steps in wanted) for steps, text in lines]
@@ -41,12 +48,14 @@ def _mark(lines: list[tuple[str, str]], paths: Collection[str]) -> list[Line]:
     return kept + [Line(f"… and {len(marked) - len(kept):,} more lines")] * (len(kept) < len(marked))
 
 
-def _steps(path: str) -> str:
-    """One spelling for $.a[0], $['a'][0] and a.0."""
-    return "".join(f".{step}" for step in re.findall(r"[^$.\[\]'\"\\]+", path))
+def _steps(path: str) -> Steps:
+    return tuple(
+        json.loads(double) if double else plain or index or re.sub(r"\\(.)", r"\1", single)
+        for plain, index, single, double in _STEP.findall(path)
+    )
 
 
-def _walk(value: Any, steps: str, lead: str, comma: str, expected: bool) -> Iterator[tuple[str, str]]:
+def _walk(value: Any, steps: Steps, lead: str, comma: str, expected: bool) -> Iterator[tuple[Steps, str]]:
     """Each line, with the path of the value that it shows. `lead` is the indentation and the key."""
     words = _pattern(value) if expected else None
     if words or not value or not isinstance(value, dict | list):
@@ -57,7 +66,7 @@ def _walk(value: Any, steps: str, lead: str, comma: str, expected: bool) -> Iter
     yield steps, lead + "[{"[named]
     for place, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value), 1):
         start = f"{indent}  {_json(key)}: " if named else f"{indent}  "
-        yield from _walk(item, steps + _steps(str(key)), start, "," * (place < len(value)), expected)
+        yield from _walk(item, (*steps, str(key)), start, "," * (place < len(value)), expected)
     yield steps, indent + "]}"[named] + comma
 
 

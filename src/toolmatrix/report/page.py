@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from ..charts.failures import conversion_spec, failure_modes_spec, streaming_spec
 from ..charts.matrices import cell_grid, incompatibility_spec
+from ..charts.schemas import keywords_spec
 from ..charts.theme import CONFIG, Spec
 from ..charts.usage import cost_spec, latency_spec, tokens_spec
 from ..reading.results import Results
@@ -96,6 +97,11 @@ def _parts(results: Results) -> Iterator[tuple[str, str, list[Spec]]]:
         "Ten ways in which tool calls are known to go wrong, then every failure by its cause.",
         [incompatibility_spec(results), *failures, streaming_spec(results), conversion_spec(results)],
     )
+    yield (
+        "Schema keywords",
+        "Which features of JSON Schema each model takes and keeps to.",
+        [keywords_spec(results)],
+    )
     usage = [latency_spec(results), tokens_spec(results), cost_spec(results)]
     yield (
         "Time, tokens and cost",
@@ -115,13 +121,14 @@ def _matrix_pages(results: Results) -> Iterator[Spec]:
 
 def _models(results: Results) -> Iterator[list[str]]:
     """For each alias: its provider, its API, the id asked for and the ids that answered."""
-    seen = results.trials[["model", "provider", "dialect", "model_id", "simulated"]].drop_duplicates()
+    columns = ["provider", "dialect", "model_id", "simulated"]
+    seen = results.trials[["model", *columns]].drop_duplicates().fillna("").to_dict("records")
     for alias in aliases(results):
-        own = seen[seen["model"] == alias]
+        own = [row for row in seen if row["model"] == alias]
         provider, dialect, answered = (
-            ", ".join(sorted(set(own[name].dropna()))) for name in ("provider", "dialect", "model_id")
+            ", ".join(sorted({row[name] for row in own} - {""})) for name in columns[:3]
         )
-        evidence = "simulated" if own["simulated"].any() else "live" if len(own) else "none"
+        evidence = "simulated" if any(row["simulated"] for row in own) else "live" if own else "none"
         yield [
             alias,
             provider,

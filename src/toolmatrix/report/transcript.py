@@ -1,11 +1,12 @@
 """One trial, in full: what was asked, what came back, what was wrong with it and how to send it again."""
 
 import json
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import pandas as pd
+import numpy as np
 from markupsafe import Markup
 
 from ..reading.results import Results
@@ -64,12 +65,11 @@ def transcript(results: Results, trial_id: int, room: int) -> Markup:
 
 
 def _trial(results: Results, trial_id: int) -> Json:
-    found = results.trials[results.trials["id"] == trial_id].to_dict("records")
-    if not found:
+    places = np.flatnonzero(results.trials["id"] == trial_id)
+    if not len(places):
         raise InputError(f"This run has no trial with the id {trial_id!r}.")
-    return {
-        str(name): None if pd.api.types.is_scalar(v) and pd.isna(v) else v for name, v in found[0].items()
-    }
+    row = results.trials.iloc[places[0]]
+    return {str(name): None if isinstance(v, float) and math.isnan(v) else v for name, v in row.items()}
 
 
 def _facts(trial: Json) -> Iterator[str]:

@@ -1,0 +1,119 @@
+import re
+
+import pytest
+from browser_support import chromium  # noqa: F401
+from report.made_up import HOSTILE, crowd, evidence_of, hostile, results_of, stored, trial
+from typer.testing import CliRunner
+
+from toolmatrix import report
+from toolmatrix.cli import app
+from toolmatrix.values import MODES, InputError
+
+
+def many(count, *ending, **fields):
+    return [trial(*ending, repeat=repeat, **fields) for repeat in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("trials", "run", "headline"),
+    [
+        ([], {}, "No decision: no trial could be rated"),
+        (many(3, "error", "auth_failed"), {}, "No decision: no trial could be rated"),
+        (many(3), {}, "The model looks usable with these tools, but that is not confirmed yet"),
+        ([*many(2), trial("fail", "refusal", repeat=2)], {}, "No model is cleared for these tools yet"),
+        (many(60) + many(60, "fail", "refusal", model="b"), {}, "1 of 2 models can be used with these tools"),
+        (many(60, "fail", "refusal"), {}, "The model cannot be used with these tools"),
+        (
+            [trial(), trial("fail", "refusal")],
+            {"kind": "import"},
+            "1 of 2 logged requests passed every check",
+        ),
+        (
+            [trial(), trial("fail", "schema_altered", model="b")],
+            {"kind": "audit"},
+            "1 of 2 routes passed the gateway audit",
+        ),
+    ],
+)
+def test_the_headline_claims_no_more_than_the_decision(tmp_path, trials, run, headline):
+    page = report.write_report(results_of(*trials, **run), tmp_path / "page.html").read_text(encoding="utf-8")
+    assert re.search("<h2>(.*?)</h2>", page)[1] == headline
+
+
+def test_the_summary_has_the_date_versions_evidence_reasons_and_remedies():
+    trials = [
+        trial("fail", mode, simulated=True) for mode in ("refusal", "refusal", "truncated", "wrong_tool")
+    ]
+    run = {
+        "started": "2027-03-04T05:06:07+00:00",
+        "versions": {"toolmatrix": "9.9"},
+        "stopped": "Out of budget.",
+    }
+    page = report.summary_html(results_of(*trials, **run))
+    wanted = [
+        "4 March 2027",
+        "toolmatrix 9.9",
+        "results are simulated",
+        "Out of budget.",
+        MODES["refusal"].remedy,
+    ]
+    assert [text for text in wanted if text not in page] == []
+    assert "Live evidence" in report.summary_html(results_of(trial()))
+
+
+def test_the_command_writes_one_file_with_an_example_of_each_failure(tmp_path):
+    stored(tmp_path, [trial("fail", "refusal"), trial("fail", "refusal"), trial("error", "timeout"), trial()])
+    before = set(tmp_path.iterdir())
+    ran = CliRunner().invoke(app, ["report", str(tmp_path)])
+    assert ran.stdout.strip() == str(tmp_path / "report.html")
+    assert set(tmp_path.iterdir()) - before == {tmp_path / "report.html"}
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.findall('<article id="(.*?)"', page) == ["refusal", "timeout"]
+    assert page.count("* plotly.js v") == 1
+
+
+def test_a_path_that_cannot_be_written_is_named_and_leaves_nothing(tmp_path):
+    (tmp_path / "taken").mkdir()
+    with pytest.raises(InputError, match="taken"):
+        report.write_report(results_of(trial()), tmp_path / "taken")
+    assert [path.name for path in tmp_path.iterdir()] == ["taken"]
+
+
+@pytest.mark.slow
+def test_long_replies_and_many_cells_stay_under_8_mb(tmp_path):
+    trials = list(crowd([f"model-{n}" for n in range(20)], [f"case_{n}" for n in range(250)], repeats=1))
+    results = stored(tmp_path, trials, evidence_of(text='"<' * 20_000))
+    assert report.write_report(results).stat().st_size < 8_000_000
+
+
+def open_report(page, results):
+    requests = []
+    page.on(
+        "request", lambda request: request.url.startswith(("data:", "blob:")) or requests.append(request.url)
+    )
+    page.context.set_offline(True)
+    url = report.write_report(results).as_uri()
+    page.goto(url, timeout=90_000)
+    page.wait_for_selector("body[data-drawn]", timeout=90_000)
+    assert (page.errors, requests) == ([], [url])
+
+
+@pytest.mark.browser
+def test_the_report_draws_offline_and_leads_with_the_decision(chromium, tmp_path):  # noqa: F811
+    open_report(chromium, stored(tmp_path, list(crowd("abcdefghi", "vwxyz", repeats=4))))
+    drawn = chromium.locator(".chart:has(.heatmaplayer image), .chart:has(.barlayer path)")
+    assert drawn.count() == chromium.locator(".chart").count() == 7
+    assert chromium.locator(".tm-reason").count() == 3
+    for part in chromium.locator(".tm-reason, .tm-verdict").all():
+        box = part.bounding_box()
+        assert box["y"] + box["height"] <= 800
+
+
+@pytest.mark.browser
+def test_hostile_names_are_drawn_as_text(chromium, tmp_path):  # noqa: F811
+    open_report(chromium, hostile(tmp_path))
+    chromium.locator(".chart .heatmap-label").last.scroll_into_view_if_needed()
+    chromium.locator(".chart").first.locator(".heatmap-label").last.hover(force=True)
+    assert HOSTILE.split("\x1b")[0] in chromium.locator(".hovertext").text_content()
+    assert chromium.locator("img").count() == 0
+    assert chromium.evaluate("window.hit") is None
