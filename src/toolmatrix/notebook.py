@@ -1,0 +1,57 @@
+"""What the notebooks share: a plan from their parameters, one exchange to read, and the last word."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from IPython.display import display
+
+from .api import run
+from .matrix import Matrix
+from .plan import Plan
+from .reading.decision import decide
+from .reading.results import Results
+from .reading.summary import matrix_text
+from .reading.wording import visible
+from .report import trial_html, write_report
+from .values import ToolmatrixError
+
+
+def make_plan(variables: Mapping[str, Any]) -> Plan:
+    """From those of a notebook's variables that are named like the fields of `Plan`.
+
+    Unlike on the command line, a toolmatrix.yaml that merely lies in the folder never picks the models.
+    """
+    plan = Plan(**{field.name: variables[field.name] for field in fields(Plan) if field.name in variables})
+    return plan if plan.models or plan.config else plan.but(models="sim")
+
+
+def show_html(html: str, text: str) -> None:
+    """`text` stands in for it where there is no browser."""
+    display({"text/html": html, "text/plain": text}, raw=True)  # type: ignore[no-untyped-call]
+
+
+def show_one_exchange(plan: Plan) -> None:
+    """Play one ordinary case on a simulated model, which costs nothing, and show its transcript."""
+    free = plan.but(models="sim/openai-chat", suites="core", cases=None, sample=1, gate=False, resume=False)
+    cases = Matrix(free).cases
+    case = next((case for case in cases if case.expect and not case.skip), cases[0])
+    with TemporaryDirectory() as folder:
+        results = run(free.but(suites=(), cases=[case], repeats=1, out=folder), progress=False)
+        show_html(trial_html(results, results.trials["id"].iloc[0]), "<one exchange>")
+
+
+def print_decision(results: Results) -> None:
+    print(visible(f"{decide(results)}\n\n{matrix_text(results)}"))
+
+
+def conclude(results: Results, plan: Plan) -> None:
+    """Write the report. Then fail, and papermill with it, where `toolmatrix run` would not exit with 0."""
+    write_report(results)
+    if plan.gate and (code := decide(results).exit_code):
+        raise ToolmatrixError(f"The gate did not pass: {'no-go' if code == 1 else 'undecided'}.")
+    if set(results.trials["outcome"]) - {"skip"} == {"error"}:
+        raise ToolmatrixError("Every trial ended in an outage, so nothing was measured.")
+    if results.run.stopped and not plan.gate:
+        raise ToolmatrixError(f"{results.run.stopped} Go on with the parameter resume.")
