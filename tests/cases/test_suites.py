@@ -120,9 +120,11 @@ def test_each_probe_pulls_against_its_option():
     assert [error.validator for error in tool_validator(tools[name]).iter_errors(arguments)] == ["enum"]
 
 
-def test_strict_falls_back_on_a_wrong_type():
-    tool = Tool("count", "", {"type": "object", "properties": {"n": {"type": "integer"}}})
-    assert asked(by_name("incompatibility", [tool])["strict_schema"]) == [("count", {"n": "unknown"})]
+def test_strict_falls_back_on_a_property_that_has_only_a_type():
+    properties = {"id": {"type": "string", "format": "uuid"}, "n": {"type": "integer"}}
+    tool = Tool("count", "", {"type": "object", "properties": properties})
+    [(_, arguments)] = asked(by_name("incompatibility", [tool])["strict_schema"])
+    assert arguments["n"] == "unknown" and isinstance(arguments["id"], str)
 
 
 def test_strict_prefers_a_tool_that_can_be_strict():

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..jsontext import dumps
 from ..schema import lower
-from ..schema.tree import types_of
+from ..schema.tree import BY_TYPE, types_of
 from ..values import Case, Choice, Expected, Schema, Tool
 from .arguments import distinct_arguments
 from .core import two_asks
@@ -28,6 +28,7 @@ _LONG_TEXT = (
     "Inside were six mugs at 12 € each, and two of them were broken. She would like new ones rather than a "
     "refund, sent to the café where she works. She thanks François for his help so far, and signs off with 🙂"
 )
+_FINER_RULES = BY_TYPE["string"] | BY_TYPE["number"] | {"minItems", "minProperties"}
 
 Tools = Sequence[Tool]
 
@@ -103,6 +104,8 @@ def _temptations(usable: Tools) -> Iterator[Ask]:
 
 def _of_another_type(schemas: list[Schema]) -> list[Any]:
     """A model would simply put quotes round a number, so text is tempted with a list."""
+    if any(not _FINER_RULES.isdisjoint(schema) for schema in schemas):
+        return []  # a value forced into the right type would still break these, through no fault of strict's
     types = {kind for schema in schemas for kind in types_of(schema)}
     return [["north", "south"] if "string" in types else "unknown"] if types else []
 
