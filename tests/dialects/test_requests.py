@@ -1,6 +1,7 @@
 import copy
 import json
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 from dialects.samples import CALLS, TEXT, TOOLS, history, model_for, turn_of
@@ -295,6 +296,13 @@ def test_a_gemini_request_may_be_in_snake_case():
     }
     tools = (Tool("a", parameters={"required": ["b_c"]}),)
     assert read_request("gemini", body) == Request([history()[0], *HELLO], tools, Choice("required", ("a",)))
+
+
+def test_a_parsed_request_that_is_too_deep():
+    deep = reduce(lambda inner, _: {"a": inner}, range(100_000), {})
+    turn = {"role": "assistant", "content": [{"type": "tool_use", "name": "f", "input": deep}]}
+    with pytest.raises(InputError, match="cannot be read"):
+        read_request("anthropic", {"messages": [turn]})
 
 
 def test_a_client_cannot_bring_our_own_keys():

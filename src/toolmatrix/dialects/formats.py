@@ -118,5 +118,5 @@ def read_request(dialect: str, body: Json | bytes | str) -> Request:
         if not isinstance(payload, dict):
             raise Malformed("it is not an object")
         return form.read_request(payload)
-    except Malformed as error:
+    except (Malformed, RecursionError) as error:  # a body that came parsed has had no depth check
         raise InputError(f"The request cannot be read as {dialect}: {error}.") from None
