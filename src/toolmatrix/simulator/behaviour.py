@@ -8,7 +8,7 @@ from .arguments import Fitter
 from .prompts import Wish, guess, quoted
 from .values import Answer, Call, Conversation, Result, Turn, from_json, to_json
 
-_FAILED = re.compile(r'\s*error|\s*\{.{0,40}?"error"\s*:\s*(?!null|false)', re.IGNORECASE | re.DOTALL)
+_FAILED = re.compile(r'\s*error|\s*\{.{0,40}?"error"\s*:\s*+(?!null|false)', re.IGNORECASE | re.DOTALL)
 _NO_RETRY = re.compile(r'retry\w*\\?"\s*:\s*false')
 SMALL_TALK = "I am a simulated model, and I see no need for a tool here."
 
@@ -16,7 +16,7 @@ SMALL_TALK = "I am a simulated model, and I see no need for a tool here."
 def answer(conversation: Conversation) -> Answer:
     rounds = [turn for turn in conversation.since_prompt if turn.calls]
     if not rounds or conversation.choice == "required":
-        calls = _first_calls(conversation)
+        calls = _calls(conversation, _wishes(conversation))
         return Answer("" if calls else SMALL_TALK, calls)
     results = [result for turn in conversation.since_prompt[-1:] for result in turn.results]
     if len(rounds) == 1 and (calls := _second_try(conversation, rounds[0], results)):
@@ -30,29 +30,28 @@ def failed(result: Result) -> bool:
 
 
 def _messages(conversation: Conversation) -> list[str]:
-    """What the user has said since the last result before the prompt, newest first."""
+    """The user's messages, newest first, back to the last results. A reminder may follow the request."""
     before = conversation.turns[: len(conversation.turns) - len(conversation.since_prompt)]
     recent = takewhile(lambda turn: turn.role != "tool", reversed(before))
     return [turn.text for turn in recent if turn.role == "user"]
 
 
-def _wishes(conversation: Conversation, *, must: bool) -> list[Wish]:
-    """A client may add a reminder to call, so the request need not be the last message."""
-    tools, allowed = conversation.tools, conversation.allowed
-    if conversation.choice == "none":
+def _wishes(conversation: Conversation) -> list[Wish]:
+    tools, allowed, messages = conversation.tools, conversation.allowed, _messages(conversation)
+    must = conversation.choice == "required"
+    if conversation.choice == "none" or not messages:
         return []
-    messages = _messages(conversation)
-    asked = [wishes for text in messages if (wishes := quoted(text, tools))]
-    best = next(
-        (wishes for wishes in asked if any(wish.values for wish in wishes)), asked[0] if asked else []
-    )
-    wishes = [wish for wish in best if not allowed or wish.tool.name in allowed]
+    if len(messages) > 1 and "must call" in messages[0]:  # how a client forces a model that refuses forcing
+        named = set(re.findall(r"[\w.:-]*\w", messages.pop(0)))
+        must, allowed = True, allowed or tuple(name for name in tools if name in named)
+    if not must and "answer in words" in messages[0].lower():
+        return []
+    asked = next(filter(None, (quoted(text, tools) for text in messages)), [])
+    wishes = [wish for wish in asked if not allowed or wish.tool.name in allowed]
     if wishes or (asked and not must):
         return wishes
-    offered = [tools[name] for name in allowed if name in tools] or list(tools.values())
-    return _completed(
-        guess(" ".join(reversed(messages)) if must else conversation.prompt, offered, must=must)
-    )
+    offered = [tool for tool in tools.values() if not allowed or tool.name in allowed]
+    return _completed(guess(messages[0], offered, must=must))
 
 
 def _completed(wishes: list[Wish]) -> list[Wish]:
@@ -67,19 +66,12 @@ def _calls(conversation: Conversation, wishes: Sequence[Wish]) -> list[Call]:
     return calls
 
 
-def _first_calls(conversation: Conversation) -> list[Call]:
-    must = conversation.choice == "required"
-    if not must and "answer in words" in conversation.prompt.lower():
-        return []
-    return _calls(conversation, _wishes(conversation, must=must))
-
-
 def _second_try(conversation: Conversation, attempt: Turn, results: list[Result]) -> list[Call]:
     """Each failed call once more and within its schema, unless it was right and the error says not to."""
     by_id = {result.id: result for result in results if result.id}
     if not any(map(failed, results)):
         return []
-    wishes = _completed(_wishes(conversation, must=False))
+    wishes = _completed(_wishes(conversation))
     again = []
     for wish, call, in_order in zip(wishes, attempt.calls, results, strict=False):
         result = by_id.get(call.id or "", in_order)

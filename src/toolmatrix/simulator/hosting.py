@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, Self
 
-from .values import Action, Conversation, Record, Settings
+from .values import Action, Conversation, HttpError, Record, Settings
 
 
 def listen(port: int) -> tuple[socket.socket, str]:
@@ -23,7 +23,7 @@ def listen(port: int) -> tuple[socket.socket, str]:
 class Simulator:
     """A context manager that serves from a thread, and records every request. `options` are as in Settings.
 
-    `script` may be replaced at any time. It runs in the server's thread.
+    `script` may be replaced at any time. It runs in that thread, and what it raises is raised on exit.
     """
 
     url: str  # the root, once entered; a base URL adds /v1
@@ -32,11 +32,16 @@ class Simulator:
         settings = Settings(**options)
         self.script = settings.script
         self.requests: list[Record] = []
+        self._script_errors: list[Exception] = []
         self._port = port
         self._settings = replace(settings, script=self._run_script)
 
     def _run_script(self, conversation: Conversation) -> Action | None:
-        return self.script(conversation) if self.script else None
+        try:
+            return self.script(conversation) if self.script else None
+        except Exception as error:
+            self._script_errors.append(error)
+            return HttpError(500)
 
     def __enter__(self) -> Self:
         from .server import serve  # aiohttp is slow to import, and listing the models does not need it
@@ -53,6 +58,8 @@ class Simulator:
     def __exit__(self, *exception: object) -> None:
         self._stop.set_result(None)
         self._thread.join()
+        if self._script_errors:
+            raise self._script_errors[0]
 
 
 _lock = threading.Lock()

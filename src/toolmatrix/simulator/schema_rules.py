@@ -163,6 +163,8 @@ def _claude_strict(node: Json) -> Iterator[str]:
         yield f"For '{kind}' type, property '{keyword}' is not supported"
     if "object" in types_of(node) and node.get("additionalProperties") is not False:
         yield "For 'object' type, 'additionalProperties' must be explicitly set to false"
+    if any(field is True for field in node.get("properties", {}).values()):
+        yield "For 'object' type, property 'properties' is not supported"
     if node.get("minItems", 0) > 1:
         yield "For 'array' type, 'minItems' values other than 0 or 1 are not supported"
     if "format" in node and node["format"] not in _FORMATS | {"uri"}:
@@ -231,7 +233,8 @@ def gemini_parameters(schema: Any, at: str) -> Iterator[str]:
             yield f"* GenerateContentRequest.{at}.enum[{index}]: cannot be empty"
     if types_of(schema) == ["array"] and "items" not in schema:
         yield f"* GenerateContentRequest.{at}.items: missing field."
-    if types_of(schema) == ["object"] and not schema.get("properties"):
+    # Recorded traffic shows that a tool with no arguments is accepted.
+    if types_of(schema) == ["object"] and not schema.get("properties") and not at.endswith(".parameters"):
         yield f"* GenerateContentRequest.{at}.properties: should be non-empty for OBJECT type"
     for index, (name, child) in enumerate(schema.get("properties", {}).items()):
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):

@@ -8,6 +8,7 @@ from functools import partial
 
 from aiohttp import web
 
+from .access import check_key
 from .models import MODELS
 from .values import HttpError, Json, Record, Settings, Stall
 from .vendor import Vendor
@@ -54,9 +55,9 @@ async def _mark_as_simulated(request: web.Request, response: web.StreamResponse)
 async def _generate(
     vendor: Vendor, keep: Callable[[Record], None] | None, dialect: str, request: web.Request
 ) -> web.Response:
-    from_url: Json = {"key": request.query.get("key")}
+    from_url: Json = {}
     if dialect == "gemini":
-        from_url |= {"model": request.match_info["model"], "stream": "stream" in request.match_info["method"]}
+        from_url = {"model": request.match_info["model"], "stream": "stream" in request.match_info["method"]}
     record = Record(dialect, request.path_qs, request.headers)
     vendor.handle(record, await request.read(), from_url)
     if keep:
@@ -68,6 +69,14 @@ async def _generate(
         await asyncio.sleep(delay)
     if not record.status and request.transport:
         request.transport.abort()
+    if (
+        dialect == "gemini"
+        and from_url["stream"]
+        and record.status == 200
+        and request.query.get("alt") != "sse"
+    ):
+        record.response = b"[%b]" % b",".join(line[6:] for line in record.response.split(b"\n\n") if line)
+        return web.Response(body=record.response, content_type="application/json")
     return _response(record)
 
 
@@ -93,7 +102,7 @@ async def _list_models(vendor: Vendor, request: web.Request) -> web.Response:
         "gemini" if is_google else "anthropic" if "anthropic-version" in request.headers else "openai-chat"
     )
     try:
-        vendor.check_key(Record(dialect, request.path, request.headers), request.query.get("key"))
+        check_key(Record(dialect, request.path_qs, request.headers), vendor.settings.key)
     except HttpError as problem:
         return web.json_response(WIRES[dialect].error(problem), status=problem.status)
     ids = [f"sim-{name}" for name in MODELS]

@@ -36,6 +36,6 @@ def call_without_its_state(conversation: Conversation) -> Call | None:
     """A call that this model made since the prompt, and that came back without its reasoning state."""
     for turn in conversation.since_prompt:
         for call in turn.calls:
-            if turn.state is None and call.id and call.id == marked_id(conversation, call.id[:-_MARK]):
+            if not turn.state and call.id and call.id == marked_id(conversation, call.id[:-_MARK]):
                 return call
     return None

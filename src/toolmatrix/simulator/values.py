@@ -15,7 +15,12 @@ def digest(*parts: object) -> bytes:
     return blake2b(repr(parts).encode(), digest_size=12).digest()
 
 
-def count_tokens(text: str | bytes) -> int:
+def fraction(*parts: object) -> float:
+    """A draw between 0 and 1 that depends on nothing but the parts."""
+    return int.from_bytes(digest(*parts)[:6]) / 2**48
+
+
+def count_tokens(text: str) -> int:
     return (len(text) + 3) // 4
 
 
@@ -70,7 +75,7 @@ class Turn:
     text: str = ""
     calls: tuple[Call, ...] = ()
     results: tuple[Result, ...] = ()
-    state: str | None = None  # the signature or other reasoning state that came back with it
+    state: str = ""  # the signature or other reasoning state that came back with it
 
 
 @dataclass(frozen=True)

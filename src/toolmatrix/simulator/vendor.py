@@ -1,18 +1,15 @@
 """The simulated vendor: from a request's body to a decision and its bytes, with no socket."""
 
-import math
-import re
-import time
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
-from random import Random
+from functools import lru_cache, partial
 
 import orjson
 
-from . import behaviour, faults, signatures
+from . import access, behaviour, faults, signatures
 from .caching import cache_points, prefix_tokens
-from .models import MODELS, WELL_BEHAVED, SimModel
+from .models import SimModel
+from .outages import Outages
 from .values import (
     Action,
     Answer,
@@ -24,12 +21,11 @@ from .values import (
     Record,
     Reset,
     Settings,
-    Stall,
     count_tokens,
     digest,
+    fraction,
 )
 from .wire import WIRES
-from .wire.chat import MISTRAL_BAD_ID
 from .wire.common import CUT_POINT, Reply, Request, Usage, refuse
 
 # A faulty model's replies to one request come round again after this many, which is the default number
@@ -48,136 +44,68 @@ def _check_tools(dialect: str, tools: bytes) -> None:
     WIRES[dialect].check_tools(orjson.loads(tools))
 
 
-def _fraction(*parts: object) -> float:
-    return int.from_bytes(digest(*parts)[:6]) / 2**48
-
-
 class Vendor:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._arrivals = Counter[bytes]()  # by request, so that no draw depends on the order of others
-        self._answers = Counter[bytes]()
+        self._rate_limit = access.RateLimit(settings.rpm)
+        self._outages = Outages(settings)
+        self._answered = Counter[bytes]()
         self._cached = set[bytes]()
-        self._allowance: dict[str, tuple[float, float]] = {}  # model: requests left, and when
 
     def handle(self, record: Record, raw: bytes, from_url: Json) -> None:
         """Fill in the record, down to the bytes to send."""
         try:
-            request, model = self._admit(record, raw, from_url)
-            self._answer(record, request, model)
+            self._answer(record, *self._admit(record, raw, from_url))
         except HttpError as problem:
             record.action, record.status = problem.with_traceback(None), problem.status
             record.response = orjson.dumps(WIRES[record.dialect].error(problem))
 
     def _admit(self, record: Record, raw: bytes, from_url: Json) -> tuple[Request, SimModel]:
-        wire = WIRES[record.dialect]
+        wire, settings = WIRES[record.dialect], self.settings
         try:
             record.body = orjson.loads(raw)
             tools = orjson.dumps(record.body.get("tools") or [])
-            record.conversation = wire.read(record.body | from_url, _catalogue(record.dialect, tools))
-            self.check_key(record, from_url.get("key"))
-            model = self._find_model(record.conversation)
-            self._check_rate(record.conversation.model)
-            request = Request(
-                record.body, record.headers, record.conversation, self.settings.verify_signatures
-            )
+            asked = record.conversation = wire.read(record.body | from_url, _catalogue(record.dialect, tools))
+            access.check_key(record, settings.key)
+            model = access.find_model(asked, settings.any_model)
+            self._rate_limit.check(asked.model)
+            request = Request(record.body, record.headers, asked, settings.verify_signatures)
             _check_tools(record.dialect, tools)
             wire.check(request)
-            _check_quirks(record.conversation, model)
+            access.check_quirks(asked, model)
         except KeyError as missing:
             refuse(f"Invalid request: {missing} is missing or not supported.")
         except (ValueError, TypeError, AttributeError, RecursionError):
             refuse("Invalid request: the body is not JSON of the expected shape.")
         return request, model
 
-    def check_key(self, record: Record, in_url: str | None) -> None:
-        key, headers = self.settings.key, record.headers
-        bearer = headers.get("authorization", "").removeprefix("Bearer ")
-        if key is None:
-            return
-        if record.dialect.startswith("gemini"):
-            if key not in (headers.get("x-goog-api-key"), in_url):
-                refuse("API key not valid. Please pass a valid API key.", code="API_KEY_INVALID")
-        elif record.dialect == "anthropic":
-            if key not in (bearer, headers.get("x-api-key")):
-                raise HttpError(401, "API key is invalid.")
-        elif key not in (bearer, headers.get("api-key")):
-            raise HttpError(401, "Incorrect API key provided.")
-
-    def _find_model(self, conversation: Conversation) -> SimModel:
-        name = conversation.model
-        if name.startswith("sim-") and name[4:] in MODELS:
-            return MODELS[name[4:]]
-        if self.settings.any_model:
-            return WELL_BEHAVED[conversation.dialect]
-        if conversation.dialect.startswith("gemini"):
-            raise HttpError(404, f"models/{name} is not found for this API version.")
-        if conversation.dialect == "anthropic":
-            raise HttpError(404, f"model: {name}")
-        raise HttpError(404, f"The model `{name}` does not exist or you do not have access to it.")
-
-    def _check_rate(self, model: str) -> None:
-        """A token bucket that holds one second's requests, or two if that is more."""
-        if not (rpm := self.settings.rpm):
-            return
-        now, per_second = time.monotonic(), rpm / 60
-        burst = max(2, per_second)
-        left, then = self._allowance.get(model, (burst, now))
-        left = min(burst, left + (now - then) * per_second)
-        if left < 1:
-            message = f"Rate limit reached for {model}: {rpm:g} requests per minute."
-            raise HttpError(429, message, retry_after=math.ceil((1 - left) / per_second * 1000) / 1000)
-        self._allowance[model] = left - 1, now
-
     def _answer(self, record: Record, request: Request, model: SimModel) -> None:
         asked = request.conversation
         options = asked.choice, asked.allowed, asked.parallel, asked.stream
         key = digest(self.settings.seed, asked.dialect, asked.model, asked.prefixes[-1], options)
-        action = outage = self._outage(key, asked)
-        if outage is None or isinstance(outage, Answer):
-            action, nonce = self._decide(key, asked, model, count=outage is None)
-        if isinstance(action, Answer):
-            action = _with_ids(replace(action, cut=True) if outage else action, asked, model, nonce)
-            if not asked.stream and (action.cut or action.error):
-                action = HttpError(500, action.error) if action.error else Reset()
+        decide = partial(self._decide, asked, model, key)
+        action = self._outages.draw(key, asked.dialect, decide) or decide()
+        if isinstance(action, Answer) and not asked.stream and (action.cut or action.error):
+            action = HttpError(500, action.error) if action.error else Reset()
         if isinstance(action, HttpError):
             raise action
-        record.action = action
         if isinstance(action, Answer):
+            nonce = digest(key, action.calls)
             record.status = 200
             record.response = _render(Reply(request, action, nonce, self._usage(request, action)))
+        record.action = action
 
-    def _outage(self, key: bytes, asked: Conversation) -> Action | None:
-        """An Answer stands for the model's own, cut short."""
-        if not self.settings.failure_rate:
-            return None
-        self._arrivals[key] += 1
-        if _fraction(key, self._arrivals[key]) >= self.settings.failure_rate:
-            return None
-        outages: list[Action] = [
-            HttpError(500),
-            HttpError(529 if asked.dialect == "anthropic" else 503, "Overloaded"),
-            HttpError(429, "Rate limit reached.", retry_after=0),
-            Reset(),
-            Stall(self.settings.stall_seconds),
-            Answer(cut=True),
-        ]
-        return Random(digest(key, self._arrivals[key])).choice(outages)
-
-    def _decide(
-        self, key: bytes, asked: Conversation, model: SimModel, *, count: bool
-    ) -> tuple[Action, bytes]:
-        """What to answer, and the nonce that its ids are made from."""
-        repeat = self._answers[key]
-        self._answers[key] += count
-        if self.settings.script and (scripted := self.settings.script(asked)):
-            return scripted, digest(key, repeat)
-        answer = behaviour.answer(asked)
-        if model.faults:
-            answer, repeat = _go_wrong(answer, asked, model, key, repeat)
-        if asked.max_tokens and _output_tokens(answer) > asked.max_tokens:
-            answer = faults.truncated(answer)
-        return answer, digest(key, repeat)
+    def _decide(self, asked: Conversation, model: SimModel, key: bytes) -> Action:
+        repeat = self._answered[key]
+        self._answered[key] += 1
+        action = self.settings.script(asked) if self.settings.script else None
+        if action is None:
+            action = behaviour.answer(asked)
+            if model.faults:
+                action, repeat = _go_wrong(action, asked, model, key, repeat)
+            if asked.max_tokens and _output_tokens(action) > asked.max_tokens:
+                action = faults.truncated(action)
+        return _with_ids(action, asked, model, digest(key, repeat)) if isinstance(action, Answer) else action
 
     def _usage(self, request: Request, answer: Answer) -> Usage:
         points = cache_points(request)
@@ -193,29 +121,15 @@ def _go_wrong(
     right: Answer, asked: Conversation, model: SimModel, key: bytes, repeat: int
 ) -> tuple[Answer, int]:
     """The faulty model's answer, and its place in the cycle."""
-    cuts = model.faults.get("cuts-streams", 0) if asked.stream and right.calls else 0
-    if cuts:
-        # A cut request is sent again, so it takes a place in the cycle of its own.
-        repeat = repeat % (CYCLE + 1) - 1
-        if repeat < 0 or cuts == 1:
+    if asked.stream and right.calls and (rate := model.faults.get("cuts-streams")):
+        # A client sends a cut request again, so the cuts lengthen the cycle instead of replacing answers.
+        cuts = round(CYCLE * rate / (1 - rate)) if rate < 1 else repeat + 1
+        repeat = repeat % (CYCLE + cuts) - cuts
+        if repeat < 0:
             return replace(right, cut=True), repeat
     # A later request holds the ids of the first reply, which already tell the repeats apart.
     place = 0 if asked.since_prompt else repeat % CYCLE
-    return faults.apply(model.faults, (_fraction(key) + place / CYCLE) % 1, asked, right), repeat % CYCLE
-
-
-def _check_quirks(conversation: Conversation, model: SimModel) -> None:
-    if "refuses-forced-calls" in model.faults and conversation.choice == "required":
-        refuse('tool_choice: type "tool" and "any" are not supported for this model.')
-    if "short-ids-only" in model.faults:
-        for call in conversation.calls:
-            if not re.fullmatch(r"[a-zA-Z0-9]{9}", call.id or ""):
-                message = f"Tool call id was {call.id} but must be a-z, A-Z, 0-9, with a length of 9."
-                refuse(message, code=MISTRAL_BAD_ID)
-    if "needs-reasoning-content" in model.faults and conversation.tools:
-        for turn in conversation.turns:
-            if turn.role == "assistant" and turn.state is None:
-                refuse("The `reasoning_content` in the thinking mode must be passed back to the API.")
+    return faults.apply(model.faults, (fraction(key) + place / CYCLE) % 1, asked, right), repeat % CYCLE
 
 
 def _with_ids(answer: Answer, asked: Conversation, model: SimModel, nonce: bytes) -> Answer:

@@ -82,7 +82,9 @@ def _read_block(role: str, block: Json) -> Turn:
         case "assistant", "tool_use":
             return Turn("assistant", calls=(Call(block["name"], to_json(block["input"]), block["id"]),))
         case "assistant", _:
-            return Turn("assistant", block.get("text", ""), state=block.get("signature", block.get("data")))
+            return Turn(
+                "assistant", block.get("text", ""), state=block.get("signature") or block.get("data", "")
+            )
     return Turn("user", block.get("text", ""))
 
 
@@ -170,7 +172,7 @@ def _check_pairing(conversation: Conversation) -> None:
 
 
 def _check_thinking_is_back(body: Json, conversation: Conversation) -> None:
-    opens_bare = any(turn.state is None for turn in conversation.since_prompt[:1])
+    opens_bare = any(not turn.state for turn in conversation.since_prompt[:1])
     if signatures.call_without_its_state(conversation) or (
         opens_bare and _thinking(body)["type"] == "enabled"
     ):

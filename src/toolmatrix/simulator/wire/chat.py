@@ -77,7 +77,7 @@ def _read_assistant(message: Json) -> Turn:
         "assistant",
         text_of(message.get("content")),
         tuple(Call(call["function"]["name"], call["function"]["arguments"], call["id"]) for call in calls),
-        state=message.get("reasoning_content"),
+        state=message.get("reasoning_content") or "",
     )
 
 

@@ -74,7 +74,7 @@ def merged(turns: Iterable[Turn]) -> list[Turn]:
                 text=last.text + turn.text,
                 calls=last.calls + turn.calls,
                 results=last.results + turn.results,
-                state=turn.state if last.state is None else last.state,
+                state=last.state or ("" if last.calls else turn.state),  # it counts only up to the first call
             )
         else:
             joined.append(turn)

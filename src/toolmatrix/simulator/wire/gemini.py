@@ -81,7 +81,7 @@ def _read_part(role: str, part: Json) -> Turn:
         refuse("Please use a valid role: user, model.")
     if call := part.get("functionCall"):
         made = Call(call["name"], to_json(call.get("args") or {}), call.get("id"))
-        return Turn("assistant", calls=(made,), state=part.get("thoughtSignature"))
+        return Turn("assistant", calls=(made,), state=part.get("thoughtSignature", ""))
     if result := part.get("functionResponse"):
         response = result.get("response")
         failed = isinstance(response, dict) and "error" in response
@@ -122,8 +122,8 @@ def check(request: Request) -> None:
         refuse("Function calling config is set without function_declarations.")
     for _, part in _parts(request.body):
         _check_part(part, request.verify_signatures)
-    _check_pairing(request)
-    _check_signatures_are_back(request)
+    _check_pairing(request.body)
+    _check_signatures_are_back(conversation)
 
 
 def _check_part(part: Json, verify: bool) -> None:
@@ -138,16 +138,15 @@ def _check_part(part: Json, verify: bool) -> None:
         google.check_signature(part["thoughtSignature"])
 
 
-def _steps(body: Json) -> list[list[Json]]:
-    return [_repeated(content.get("parts")) for content in _repeated(body["contents"])]
-
-
-def _check_pairing(request: Request) -> None:
-    """Counted content by content, since results that are split over two are refused."""
-    steps = _steps(request.body)
-    for before, after in zip([[], *steps], [*steps, []], strict=True):
-        calls = sum("functionCall" in part for part in before)
-        results = sum("functionResponse" in part for part in after)
+def _check_pairing(body: Json) -> None:
+    """The calls of one step may be spread over several contents, but their results may not."""
+    calls = 0
+    for content in [*_repeated(body["contents"]), {}]:
+        parts = _repeated(content.get("parts"))
+        if content.get("role") == "model":
+            calls += sum("functionCall" in part for part in parts)
+            continue
+        results = sum("functionResponse" in part for part in parts)
         if results and not calls:
             refuse("Please ensure that function response turn comes immediately after a function call turn.")
         if calls != results:
@@ -155,18 +154,15 @@ def _check_pairing(request: Request) -> None:
                 "Please ensure that the number of function response parts is equal to the number of function "
                 "call parts of the function call turn."
             )
+        calls = 0
 
 
-def _check_signatures_are_back(request: Request) -> None:
-    """The first call of each step needs one, back to the user's last ordinary message."""
-    steps = _steps(request.body)
-    left = sum(bool(turn.calls) for turn in request.conversation.since_prompt)
-    firsts = [part for step in steps for part in [part for part in step if "functionCall" in part][:1]]
-    for part in firsts[len(firsts) - left :]:
-        if not part.get("thoughtSignature"):
+def _check_signatures_are_back(conversation: Conversation) -> None:
+    for turn in conversation.since_prompt:
+        if turn.calls and not turn.state:
             refuse(
                 "Function call is missing a thought_signature in functionCall parts. This is required for "
-                f"tools to work correctly. Function call `default_api:{part['functionCall']['name']}`."
+                f"tools to work correctly. Function call `default_api:{turn.calls[0].name}`."
             )
 
 

@@ -68,7 +68,7 @@ def _read_step(step: Json) -> Turn | None:
         case "model_output":
             return Turn("assistant", text_of(step.get("content")))
         case "thought":
-            return Turn("assistant", state=step.get("signature"))
+            return Turn("assistant", state=step.get("signature") or "")
         case "function_call":
             return Turn("assistant", calls=(Call(step["name"], to_json(step["arguments"]), step["id"]),))
         case "function_result":

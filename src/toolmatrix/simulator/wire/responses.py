@@ -55,7 +55,7 @@ def _read_item(item: Json) -> Turn | None:
         case "function_call_output":
             return Turn("tool", results=(Result(item["call_id"], text_of(item["output"])),))
         case "reasoning":
-            return Turn("assistant", state=item.get("encrypted_content"))
+            return Turn("assistant", state=item.get("encrypted_content") or "")
         case "message" if item["role"] not in ("system", "developer"):
             if item["role"] not in ("user", "assistant"):
                 refuse(f"Invalid value: '{item['role']}'. Supported values are: 'assistant' and 'user'.")
@@ -70,7 +70,7 @@ def check_tools(tools: list[Json]) -> None:
 
 def check(request: Request) -> None:
     body, conversation = request.body, request.conversation
-    if previous := body.get("previous_response_id"):
+    if previous := body.get("previous_response_id") or body.get("conversation"):
         refuse(f"Previous response with id '{previous}' not found.", code="previous_response_not_found")
     openai.check_choice(conversation)
     if conversation.choice == "required" and not body.get("tools"):
@@ -83,7 +83,7 @@ def check(request: Request) -> None:
             _check_call(item, f"input[{index}]")
         elif item.get("type") == "reasoning":
             _check_reasoning(item, following, request.verify_signatures)
-    _check_pairing(conversation)
+    _check_pairing(items)
     if call := signatures.call_without_its_state(conversation):
         refuse(
             f"Item '{call.id}' of type 'function_call' was provided without its required 'reasoning' item.",
@@ -117,12 +117,14 @@ def _check_reasoning(item: Json, following: Json, verify: bool) -> None:
         )
 
 
-def _check_pairing(conversation: Conversation) -> None:
-    asked = {call.id for call in conversation.calls}
-    answered = [result.id for turn in conversation.turns for result in turn.results]
-    for call_id in sorted(map(str, asked.difference(answered))):
+def _check_pairing(items: list[Json]) -> None:
+    def ids(kind: str) -> list[str]:
+        return [item["call_id"] for item in items if item.get("type") == kind]
+
+    answered = ids("function_call_output")
+    for call_id in sorted(set(ids("function_call")).difference(answered)):
         refuse(f"No tool output found for function call {call_id}.", param="input")
-    for call_id in sorted(map(str, set(answered) - asked)):
+    for call_id in sorted(set(answered).difference(ids("function_call"), ids("tool_search_call"))):
         refuse(f"No tool call found for function call output with call_id {call_id}.", param="input")
     if twice := repeated(answered):
         refuse(f"Duplicate function_call_output for call_id '{twice}'.", param="input")
