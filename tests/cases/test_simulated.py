@@ -1,6 +1,7 @@
 import pytest
 
 import toolmatrix as tm
+from toolmatrix.cases import make_cases
 from toolmatrix.values import DIALECTS
 
 
@@ -9,10 +10,11 @@ def test_a_good_model_passes_valid_call_on_the_mcp_tools_in_every_dialect(corpus
     models = [f"sim/{dialect}" for dialect in DIALECTS]
     passed = dict.fromkeys(models, 0)
     for path in (corpus / "tools/mcp").glob("*.json"):
-        plan = tm.Plan(
-            tools=path, models=models, suites=["core"], sample="all", repeats=1, out=tmp_path / path.stem
-        )
-        for trial in tm.run(plan).trials.query("case == 'valid_call'").itertuples():
+        whole = tm.Plan(tools=path, sample="all")
+        core = make_cases("core", whole.catalogue, whole.sampled)
+        cases = [case for case in core if case.name == "valid_call"]  # the rest would take six times as long
+        plan = tm.Plan(tools=path, models=models, cases=cases, repeats=1, out=tmp_path / path.stem)
+        for trial in tm.run(plan).trials.itertuples():
             passed[trial.model] += trial.outcome == "pass"
     assert len(passed) == 5 and min(passed.values()) >= 0.98 * 430, passed
 

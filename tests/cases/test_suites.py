@@ -171,6 +171,7 @@ def test_a_sample_is_a_mix_in_catalogue_order():
     assert sample_tools(tools, None) == sample_tools(tools, 99) == tuple(tools)
 
 
+@pytest.mark.slow
 def test_mcp_tools_get_cases(corpus):
     valid_calls = []
     for path in (corpus / "tools/mcp").glob("*.json"):
