@@ -131,21 +131,21 @@ def main():
     rng, numbers = random.Random(1), np.random.default_rng(1)
     print("Trials per cell, those in flight included")
     for cells in (1, 10, 200):
-        used, fixed = trials_per_cell(cells, 1000, rng), fixed_size(cells)
+        used, fixed = trials_per_cell(cells, 500, rng), fixed_size(cells)
         each = ", ".join(
             f"{p:.0%}: {mean(len(sample([p], rng, cells)) for _ in range(500)):.0f}"
             for p in (1, 0.98, 0.9, 0.6, 0)
         )
         print(f"  gate of {cells}: the mix {used:.1f}, fixed size {fixed}, ratio {used / fixed:.2f} ({each})")
-    print(f"  as one model of 200 cells, stopping at its no-go: {verdicts(MIX * 20, 50, rng)[1] / 200:.1f}")
+    print(f"  as one model of 200 cells, stopping at its no-go: {verdicts(MIX * 20, 20, rng)[1] / 200:.1f}")
 
     print("Decisions on whole gates, simulated")
     for name, rates, gates, failures_take in [
-        ("1 cell at 95%", [0.95], 4000, 0.1),
-        ("200 cells at 95%", [0.95] * 200, 500, 0.1),
-        ("1 cell at 80%", [0.8], 4000, 10),
-        ("1 cell at 80% and 199 at 100%", [0.8] + [1.0] * 199, 1000, 10),
-        ("1 cell at 80%: tools at 100, 100, 100, 50 and 50%", [[1, 1, 1, 0.5, 0.5]], 4000, 10),
+        ("1 cell at 95%", [0.95], 2000, 0.1),
+        ("200 cells at 95%", [0.95] * 200, 200, 0.1),
+        ("1 cell at 80%", [0.8], 2000, 10),
+        ("1 cell at 80% and 199 at 100%", [0.8] + [1.0] * 199, 200, 10),
+        ("1 cell at 80%: tools at 100, 100, 100, 50 and 50%", [[1, 1, 1, 0.5, 0.5]], 2000, 10),
         ("1 cell whose last tool of 30 always fails", [[1] * 29 + [0]], 20, 10),
     ]:
         shares, _ = verdicts(rates, gates, rng, failures_take=failures_take)
@@ -158,11 +158,11 @@ def main():
 
     print("compare, 20 cells: pairs of runs with a regression")
     for name, rates in [("at 98%", [0.98] * 20), ("at 60%", [0.6] * 20), ("the mix", MIX * 2)]:
-        print(f"  unchanged, {name}, 50 repeats: {alarms(rates, rates, 4000, numbers)[0]:.1%}")
+        print(f"  unchanged, {name}, 50 repeats: {alarms(rates, rates, 2000, numbers)[0]:.1%}")
     for name, rates in [("at 95%", [0.95] * 20), ("at 60%", [0.6] * 20), ("the mix", MIX * 2)]:
-        print(f"  unchanged, {name}, stopped early: {alarms_between_gates(rates, 500, rng):.1%}")
+        print(f"  unchanged, {name}, stopped early: {alarms_between_gates(rates, 300, rng):.1%}")
     for others in (0.98, 0.6):
-        found = alarms([0.98] + [others] * 19, [0.65] + [others] * 19, 4000, numbers)[1]
+        found = alarms([0.98] + [others] * 19, [0.65] + [others] * 19, 2000, numbers)[1]
         print(f"  one cell from 98% to 65%, the others at {others:.0%}, 50 repeats: {found:.1%}")
 
     results = results_of(sample([0.98] * 950, rng), 950)

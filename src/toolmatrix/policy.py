@@ -59,8 +59,7 @@ class Policy:
 
     def unknown_names(self, cases: Collection[str], models: Collection[str]) -> list[tuple[Location, str]]:
         """Where in the policy a name stands that is no case, alias or ability, and a message for each."""
-        # unchanged_history only shows what a naive client does, so no model can be asked for it.
-        known = {"case": cases, "model": models, "ability": sorted(set(ABILITIES) - {"unchanged_history"})}
+        known = {"case": cases, "model": models, "ability": ABILITIES.keys()}
         named: list[tuple[Location, str, str | None]] = [
             (("cases", name), "case", name) for name in self.cases
         ]

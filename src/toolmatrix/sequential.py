@@ -56,6 +56,7 @@ class Cell:
         # One tool that always fails would vanish in the average of many, so each must pass once.
         # A planted fault tests the guard, which is the same for every tool.
         self.unproven: dict[str | None, Counter[str]] = {t: Counter() for t in tools if not case.inject}
+        self._broken: set[str | None] = set()  # never passed, in more trials than bad luck would explain
         self._condemned = self._unreachable = False
 
         risk = policy.wrong_no_go / max(total_cells, 1)
@@ -75,23 +76,22 @@ class Cell:
         self.skips += outcome == "skip"
         if outcome == "fail" and (self.good == 1 or not OUTRIGHT.isdisjoint(modes[:1])):
             self._condemned = True
-        if (seen := self.unproven.get(tool)) is not None:
-            seen[outcome] += 1
-            self._unreachable |= seen["error"] >= PATIENCE
-            if outcome == "pass" or (outcome == "skip" and not seen["fail"]):
-                del self.unproven[tool]
-
-    @property
-    def broken_tools(self) -> list[str | None]:
-        """Those that never passed, in more trials than bad luck would explain."""
-        luck = 1 - self.good
-        return [tool for tool, seen in self.unproven.items() if luck ** seen["fail"] <= self._tool_risk]
+        if (seen := self.unproven.get(tool)) is None:
+            return
+        seen[outcome] += 1
+        self._unreachable |= seen["error"] >= PATIENCE
+        if outcome == "pass" or (outcome == "skip" and not seen["fail"]):
+            del self.unproven[tool]
+            self._broken.discard(tool)
+        elif (1 - self.good) ** seen["fail"] <= self._tool_risk:
+            self._broken.add(tool)
 
     @property
     def state(self) -> Literal["good", "bad", "open"]:
-        if self.failed and (self._condemned or self._evidence() <= self._floor or self.broken_tools):
+        evidence = self._evidence()
+        if self._condemned or self._broken or evidence <= self._floor:
             return "bad"
-        return "good" if self.is_good_after(()) else "open"
+        return "good" if evidence >= self._ceiling and not self.unproven else "open"
 
     @property
     def finished(self) -> bool:

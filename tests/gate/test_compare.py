@@ -64,7 +64,7 @@ def test_a_changed_tool_or_case_is_set_aside_and_the_rest_compared(cell):
     ]
     assert (found.cells["rated_after"].tolist(), found.exit_code) == ([20], 0)
     assert found.changed_tools == ["get_weather"]
-    assert "get_weather needs a new version" in found.text()
+    assert "get_weather needs a new version" in str(found)
     assert found.new_modes.empty
 
 
@@ -72,7 +72,7 @@ def test_an_outage_or_nothing_in_common_is_undecided(cell):
     assert between(cell(PERFECT) + cell(".", "b"), cell("EEE") + cell(".", "b")).exit_code == 3
     for before, after in [(cell(PERFECT), cell(PERFECT, model="other")), ([], cell(".")), ([], [])]:
         found = between(before, after)
-        assert (found.exit_code, found.text().splitlines()[0]) == (3, "Nothing could be compared.")
+        assert (found.exit_code, str(found).splitlines()[0]) == (3, "Nothing could be compared.")
 
 
 def test_new_modes_model_ids_and_latency_are_reported(cell):
@@ -82,8 +82,8 @@ def test_new_modes_model_ids_and_latency_are_reported(cell):
     found = between(before, after)
     assert found.new_modes.to_numpy().tolist() == [["m", "truncated", 1]]
     assert found.model_ids == {"m": (["v1"], ["v2"])}
-    assert "m: 100 → 250 ms, 50 → 70 tokens" in found.text()
-    assert "simulated" in found.text()
+    assert "m: 100 → 250 ms, 50 → 70 tokens" in str(found)
+    assert "simulated" in str(found)
 
 
 def test_the_command_compares_two_stores_or_the_last_two_runs_of_one(cell, tmp_path):

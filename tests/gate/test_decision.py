@@ -73,6 +73,12 @@ def test_a_missing_ability_is_a_condition_unless_it_is_required(cell):
     assert "requires strict" in verdict(trials, Policy(require=("strict",))).reasons[0]
 
 
+def test_a_probe_that_fails_for_another_reason_does_not_show_a_lack(cell):
+    probe = cell("..F.", "forced_choice", mode="invalid_json_arguments", ability="forced_calls")
+    [condition] = verdict(cell(GOOD) + probe).conditions
+    assert condition.startswith("not confirmed")
+
+
 def test_probes_alone_make_no_go_ahead(cell):
     trials = cell(".", "fan_out", ability="fan_out") + cell(".", "unknown_tool", injected="unknown_tool")
     assert verdict(trials).decision == "undecided"

@@ -96,6 +96,7 @@ def _line(row: int, points: pd.DataFrame) -> Spec:
         "y": _y(row, points["rate"]).tolist(),
         "text": [f"{passed}/{rated}" for passed, rated in points[["passed", "rated"]].to_numpy()],
         "textposition": "top right",
+        "cliponaxis": False,
         "textfont": {"color": MUTED, "size": 11},
         "line": {"color": BLUE},
         "marker": {

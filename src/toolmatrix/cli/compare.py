@@ -17,5 +17,5 @@ def compare(
     from ..reading.compare import compare, load_pair
 
     comparison = compare(*load_pair(baseline, folder))
-    say(comparison.text())
+    say(str(comparison))
     raise typer.Exit(comparison.exit_code)

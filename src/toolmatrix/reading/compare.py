@@ -48,7 +48,7 @@ class Comparison:
             pd.concat([r.trials[["model", "simulated"]] for r in (self.baseline, self.current)])
         )
 
-    def text(self) -> str:
+    def __str__(self) -> str:
         return "\n".join(_lines(self))
 
 

@@ -66,9 +66,10 @@ def decide(results: Results) -> Decision:
 
 
 def _by_cell(results: Results) -> dict[Subject, dict[CellKey, list[Row]]]:
-    table = results.trials[list(Row._fields)].sort_values("repeat", kind="stable").astype(object)
+    table = results.trials[list(Row._fields)].sort_values("repeat", kind="stable")
+    columns = [table[name].to_numpy(object, na_value=None) for name in Row._fields]
     subjects: dict[Subject, dict[CellKey, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for row in map(Row._make, table.where(table.notna(), None).to_numpy().tolist()):
+    for row in map(Row._make, zip(*columns, strict=True)):
         subjects[row.model, row.source][row.suite, row.case, row.stream, row.schemas, row.source].append(row)
     return subjects
 
@@ -102,7 +103,8 @@ def _verdict(
     judged = [j for j in judged if any(row.outcome != "skip" for row in j.rows)]
     rows = [row for j in judged for row in j.rows]
     conditions = tuple(reasons.conditions(judged, [] if source else run.findings.get(model, [])))
-    deciding = [j for j in judged if j.twin is None and not j.cell.waiver]
+    # A handoff's only probe shows what a naive client would meet, so even its outages decide nothing.
+    deciding = [j for j in judged if not (j.twin or j.cell.waiver or (source and j.case.ability))]
     binding = [j for j in deciding if j.cell.binding]
 
     bad = [j for j in binding if j.cell.state == "bad"]

@@ -11,6 +11,11 @@ from ..sequential import Cell
 from ..values import MODES, Case, Json, Outcome, Run
 from .wording import counted, listed, percent
 
+_LACKS = ABILITIES | {"unchanged_history": "does not take a history that is passed on unchanged"}
+
+# A probe can also fail as any trial can, on bad JSON for example, which says nothing about the ability.
+_SHOWS_A_LACK = {"missing_call", *(m.name for m in MODES.values() if m.group in ("Request", "History"))}
+
 
 class Row(NamedTuple):
     """The columns of a trial that a decision reads."""
@@ -125,23 +130,32 @@ def enough(binding: Sequence[Judged]) -> str:
 
 
 def conditions(judged: Sequence[Judged], findings: Sequence[Json]) -> Iterator[str]:
-    probes: dict[str, list[Row]] = defaultdict(list)
-    for j in judged:
-        if j.case.ability and not j.cell.sampled and not j.cell.waiver and j.twin is None:
-            probes[j.case.ability] += j.rows
-    for ability, rows in probes.items():
-        if any(row.outcome == "fail" for row in rows):
-            yield f"{ABILITIES.get(ability, f'lacks {ability}')} ({_failed(rows)})"
+    yield from _ability_conditions([j for j in judged if not (j.cell.sampled or j.cell.waiver or j.twin)])
     yield from _schema_conditions([j for j in judged if j.twin], findings)
     for deviation in sorted({name for j in judged for row in j.rows for name in row.deviations}):
-        words = DEVIATIONS.get(deviation, deviation).rstrip(".")
-        yield (
-            "sends no call ids"
-            if deviation == "missing_id"
-            else f"departs from its API: {words[0].lower()}{words[1:]}"
-        )
+        words = f"departs from its API: {_clause(DEVIATIONS.get(deviation, deviation))}"
+        yield "sends no call ids" if deviation == "missing_id" else words
     for waiver in dict.fromkeys(j.cell.waiver for j in judged if j.cell.waiver):
         yield f"{waiver.case} is waived: {waiver.reason}"
+
+
+def _ability_conditions(judged: Sequence[Judged]) -> Iterator[str]:
+    probes: dict[str, list[Row]] = defaultdict(list)
+    for j in judged:
+        if j.case.ability:
+            probes[j.case.ability] += j.rows
+    unclear = []
+    for ability, rows in probes.items():
+        passed, rated = _passed(rows)
+        modes = {mode for row in rows if row.outcome == "fail" for mode in row.modes}
+        if passed == rated:
+            continue
+        if modes & _SHOWS_A_LACK or ability.startswith("keyword:") or (rated > 1 and not passed):
+            yield f"{_LACKS.get(ability, f'lacks {ability}')} ({_failed(rows)})"
+        else:
+            unclear.append(ability)
+    if unclear:
+        yield f"not confirmed, since a probe failed for another reason: {listed(unclear)}"
 
 
 def _schema_conditions(as_written: Sequence[Judged], findings: Sequence[Json]) -> Iterator[str]:
@@ -177,7 +191,12 @@ def _failed(rows: Sequence[Row]) -> str:
 
 def _meaning(rows: Sequence[Row], outcome: Outcome) -> str:
     """A sentence on the commonest deciding mode, to go after another."""
-    modes = Counter(row.modes[0] for row in rows if row.outcome == outcome and len(row.modes))
-    return "".join(
-        f" {MODES[mode].meaning[:-1]} ({mode})." for mode, _ in modes.most_common(1) if mode in MODES
-    )
+    modes = Counter(row.modes[0] for row in rows if row.outcome == outcome and row.modes)
+    mode = max(sorted(modes), key=modes.__getitem__, default="")
+    if mode not in MODES:
+        return ""
+    return f" {'Most often' if len(modes) > 1 else 'Cause'}: {_clause(MODES[mode].meaning)} ({mode})."
+
+
+def _clause(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:].removesuffix(".")
