@@ -6,16 +6,17 @@ import warnings
 from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..jsontext import MAX_DEPTH
+from ..jsontext import MAX_DEPTH, dumps
 from ..values import InputError, Schema, Tool
 from .outline import Outline, SchemaError, applied, check_level, outline_of
-from .tree import IN_PLACE, Path, types_of
+from .tree import IN_PLACE, Path, map_children, types_of
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
 MAX_VALUES = 200_000  # JSON values in one schema
-MAX_EXPANDED = 50_000  # subschemas, once references are written out
+MAX_BYTES = 2_000_000  # of JSON, once references are written out
+LEAST_BYTES = 40  # that a subschema counts for, since each one costs time
 MAX_PATTERN = 10_000  # characters
 MAX_REPEATS = 100_000  # compiling a pattern writes out its counted repeats
 
@@ -98,7 +99,7 @@ def _meta_validator(draft: str) -> "Validator":
 
 def _check_references(outline: Outline) -> None:
     if not outline.targets:
-        _check_expansion(outline, len(outline.nodes))
+        _check_size(outline, max(len(dumps(outline.schema)), LEAST_BYTES * len(outline.nodes)))
         return
     for target in outline.strays:
         _check_draft(target, outline.schema.get("$schema"), outline.path(target))
@@ -107,7 +108,7 @@ def _check_references(outline: Outline) -> None:
     measured: dict[int, tuple[int, int]] = {}
 
     def measure(node: Schema, level: int) -> tuple[int, int]:
-        """How many subschemas the node stands for, and in how many levels."""
+        """How many bytes the node stands for, and in how many levels."""
         path = outline.path(node)
         check_level(path, level + measured.get(id(node), (0, 0))[1])
         if id(node) not in measured:
@@ -115,16 +116,17 @@ def _check_references(outline: Outline) -> None:
             if "$ref" in node and (*path, "$ref") not in outline.recursive:
                 below.append(outline.targets[node["$ref"]])
             parts = [measure(child, level + 1) for child in below]
-            measured[id(node)] = 1 + sum(p[0] for p in parts), max((p[1] + 1 for p in parts), default=0)
+            own = max(len(dumps(map_children(node, lambda steps, child: {}))), LEAST_BYTES)
+            measured[id(node)] = own + sum(p[0] for p in parts), max((p[1] + 1 for p in parts), default=0)
         return measured[id(node)]
 
-    _check_expansion(outline, max(measure(node, 0)[0] for node in outline.nodes))
+    _check_size(outline, max(measure(node, 0)[0] for node in outline.nodes))
 
 
-def _check_expansion(outline: Outline, count: int) -> None:
-    if count > MAX_EXPANDED:
+def _check_size(outline: Outline, size: int) -> None:
+    if size > MAX_BYTES:
         cause = "its references expand" if outline.targets else "the schema runs"
-        raise SchemaError((), f"{cause} to more than {MAX_EXPANDED:,} subschemas")
+        raise SchemaError((), f"{cause} to more than {MAX_BYTES // 10**6} MB")
 
 
 def _check_keywords(node: Schema, path: Path) -> None:

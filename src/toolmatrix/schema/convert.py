@@ -85,7 +85,10 @@ class _Walker:
                     self._record(rule, change)
 
     def _record(self, rule: Rule, change: Change) -> None:
-        change = change if rule.confirmed else change._replace(level="advice")
+        if not rule.confirmed:
+            change = change._replace(
+                level="advice", problem=change.problem.replace("is refused", "may be refused")
+            )
         self.changes[change.path, change.problem] = rule, change
 
     def _address(self, target: Schema) -> str:

@@ -41,12 +41,12 @@ def remove(keywords: Collection[str]) -> Rewrite:
     return rewrite
 
 
-def keep_only(keywords: frozenset[str], verdict: str = "is refused") -> Rewrite:
+def keep_only(keywords: frozenset[str]) -> Rewrite:
     kept = keywords | MARKS
 
     def rewrite(site: Site) -> Iterator[Change]:
         for keyword in [key for key in site.node if key not in kept]:
-            yield give_up(site, keyword, f"{keyword} {verdict}.")
+            yield give_up(site, keyword, f"{keyword} is refused.")
 
     return rewrite
 
@@ -60,10 +60,10 @@ def unenforced(keywords: Collection[str], verdict: str) -> Rewrite:
     return rewrite
 
 
-def formats(allowed: Collection[str], verdict: str = "is refused") -> Rewrite:
+def formats(allowed: Collection[str]) -> Rewrite:
     def rewrite(site: Site) -> Iterator[Change]:
         if site.node["format"] not in allowed:
-            yield give_up(site, "format", f"The format {compact(site.node['format'])} {verdict}.")
+            yield give_up(site, "format", f"The format {compact(site.node['format'])} is refused.")
 
     return rewrite
 
@@ -81,7 +81,7 @@ def _patterns(feature: str, problem: str) -> Rewrite:
 
 lookaround = _patterns(r"\(\?<?[=!]", "Lookaround in a pattern is refused.")
 backreference = _patterns(r"\\[1-9bBk]|\(\?P=", r"A backreference or \b in a pattern is refused.")
-large_repeat = _patterns(r"\{(?:\d*,)?\d{3,}[,\d]*\}", "A repeat of 100 or more in a pattern may be refused.")
+large_repeat = _patterns(r"\{(?:\d*,)?\d{3,}[,\d]*\}", "A repeat of 100 or more in a pattern is refused.")
 
 
 def python_patterns(site: Site) -> Iterator[Change]:
@@ -100,9 +100,10 @@ def min_items(site: Site) -> Iterator[Change]:
 
 
 def const_to_enum(site: Site) -> Iterator[Change]:
-    site.node["enum"] = [site.node.pop("const")]
+    site.rename("const", "enum")
+    site.node["enum"] = [site.node["enum"]]
     _add_type(site)
-    yield Change("converted", site.at("const"), "const is not supported.", "Sent as an enum of one.")
+    yield Change("converted", site.at("enum"), "const is not supported.", "Sent as an enum of one.")
 
 
 def scalar_members(site: Site) -> Iterator[Change]:
@@ -131,7 +132,7 @@ def string_members(site: Site) -> Iterator[Change]:
 
 def missing_type(site: Site) -> Iterator[Change]:
     if not site.root and _add_type(site):
-        yield Change("converted", site.path, "A schema with no type may be refused.", "Its type is added.")
+        yield Change("converted", site.path, "A schema with no type is refused.", "Its type is added.")
 
 
 def _add_type(site: Site) -> bool:
@@ -162,17 +163,18 @@ def missing_items(site: Site) -> Iterator[Change]:
 def older_draft(site: Site) -> Iterator[Change]:
     node, action = site.node, "Rewritten for draft 2020-12."
     if isinstance(node.get("items"), list):
-        node["prefixItems"] = node.pop("items")
+        path = site.at("items")
+        site.rename("items", "prefixItems")
         if "additionalItems" in node:
-            node["items"] = node.pop("additionalItems")
+            site.rename("additionalItems", "items")
         if not node["prefixItems"]:
             del node["prefixItems"]
-        yield Change("converted", site.at("items"), "A list under items is from an older draft.", action)
+        yield Change("converted", path, "A list under items, from an older draft, is refused.", action)
     for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(node.get(exclusive), bool):
-            if node.pop(exclusive):
-                node[exclusive] = node.pop(bound)
-            yield Change("converted", site.at(exclusive), f"A boolean {exclusive} is from draft-04.", action)
+            if node.pop(exclusive) and bound in node:
+                site.rename(bound, exclusive)
+            yield Change("converted", site.at(exclusive), f"A boolean {exclusive} is refused.", action)
 
 
 def tuple_to_list(site: Site) -> Iterator[Change]:
@@ -182,8 +184,8 @@ def tuple_to_list(site: Site) -> Iterator[Change]:
     node["items"] = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
     if rest is False:
         node["maxItems"] = min(len(first), node.get("maxItems", len(first)))
-    site.notes.append(f"items in order: {compact(first)}")
+    site.note("items in order", first)
     action = "Sent as a list of any of its item types, with the order in the description."
     if not rest and node.get("maxItems", len(first) + 1) > len(first):
         action += " Further items of other types cannot be sent."
-    yield Change("loss", site.at("prefixItems"), "A tuple is not supported.", action)
+    yield Change("loss", site.at("prefixItems"), "A tuple is refused.", action)

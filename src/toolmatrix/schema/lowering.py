@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from ..values import Finding, Json, Schema, Target, Tool
+from ..values import TARGETS, Finding, InputError, Json, Schema, Target, Tool
+from ..values.spelling import did_you_mean
 from .arguments import carry
 from .convert import Conversion, convert
 from .limits import CLAUDE_BUDGETS, OPENAI_SIZES, UNCONFIRMED, VENDORS, claude_costs, openai_sizes
 from .outline import outline_of
-from .rules import CHECKED, CLAUDE_GUIDE, CLAUDE_STRICT, OPENAI_GUIDE, OPENAI_STRICT, profile_of
+from .rules import CHECKED, CLAUDE_GUIDE, CLAUDE_SDK, CLAUDE_STRICT, OPENAI_GUIDE, OPENAI_STRICT, profile_of
 from .site import with_note
 from .tree import compact, json_path
 
@@ -45,6 +46,8 @@ def lower(
     tools: tuple[Tool, ...], target: Target, *, strict: bool = False, as_written: bool = False
 ) -> Lowered:
     """Convert from the originals. `strict` asks it of every tool, and `tool.strict` of one."""
+    if target not in TARGETS:
+        raise InputError(f"{target!r} is not one of {', '.join(TARGETS)}.{did_you_mean(target, TARGETS)}")
     if as_written:
         sent = [replace(t, parameters=outline_of(t).schema, strict=strict or t.strict) for t in tools]
         return Lowered(tuple(sent), _author_names={tool.name: tool.name for tool in tools})
@@ -105,8 +108,9 @@ class _Request:
         if self.target == "anthropic" or not examples:
             return examples, []
         message = "Only Anthropic has a field for examples. Moved to the description."
-        source = VENDORS["anthropic"].source
-        self._report(tool.name, "advice", "examples", "$.input_examples", message, "None is needed.", source)
+        self._report(
+            tool.name, "advice", "examples", "$.input_examples", message, "None is needed.", CLAUDE_SDK
+        )
         return (), [f"example: {compact(example)}" for example in examples]
 
     def _can_be_strict(self, tool: Tool) -> bool:

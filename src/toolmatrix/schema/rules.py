@@ -22,6 +22,7 @@ GEMINI, SUBSET = "gemini", "gemini-parameters"
 _GITHUB = "https://github.com/"
 OPENAI_GUIDE = "https://developers.openai.com/api/docs/guides/structured-outputs"
 CLAUDE_GUIDE = "https://platform.claude.com/docs/en/build-with-claude/structured-outputs/schema-rules"
+CLAUDE_SDK = _GITHUB + "anthropics/anthropic-sdk-python/blob/main/src/anthropic/types/tool_param.py"
 GEMINI_SDK = _GITHUB + "googleapis/python-genai/blob/main/google/genai/types.py"
 GEMINI_PROTO = (
     _GITHUB + "googleapis/googleapis/blob/f8291d2/google/ai/generativelanguage/v1beta/content.proto"
@@ -73,6 +74,8 @@ _SUBSET_CODE = {SUBSET: _LITELLM + "vertex_ai/common_utils.py"}
 _ENUM_REPORT = {SUBSET: _GITHUB + "anomalyco/opencode/issues/12784"}
 _ROOT_REPORT = _GITHUB + "anomalyco/opencode/issues/35516"
 _ROOTS = _openai(_ROOT_REPORT) | _claude(_ROOT_REPORT)
+_ROOT_TYPE = _openai(_GITHUB + "vercel/ai/issues/7005") | _claude(CLAUDE_SDK)
+_EMPTY_ROOT_REPORT = _openai(_GITHUB + "inboxapi/cli/issues/106")
 _DRAFT_REPORT = _claude(_GITHUB + "openclaw/openclaw/issues/98588")
 _ITEMS_REPORT = _GITHUB + "spacelift-io/spacectl/issues/402"
 _NAME_REPORT = _claude(_GITHUB + "beautyfree/appstore-connect-mcp/issues/2")
@@ -101,7 +104,6 @@ _SUBSET_TAKES = _LENGTHS | _words(
 _SUBSET_FORMATS = _words("enum date-time int32 int64 float double")
 _CLAUDE_NAMES, _SUBSET_NAMES = Alphabet(".-", 64), Alphabet("", 64, letter_first=True)
 
-_IN_DOUBT = "may be refused"
 _DESCRIBE = "Say it in the description, and validate the arguments yourself."
 FIXES = {
     "all-of": "Write one merged schema.",
@@ -128,6 +130,7 @@ FIXES = {
     "reference": "Write the referenced schema in place.",
     "reference-siblings": "Write the referenced schema in place.",
     "required-recursion": "Make the recursive property optional.",
+    "root-properties": 'Add "properties": {}.',
     "root-type": 'Add "type": "object".',
     "root-union": "Make the root one plain object, and put the choice under a property.",
     "root-value": _DESCRIBE,
@@ -140,9 +143,9 @@ FIXES = {
 RULES = (
     # References and combinators go first, since merging them brings in keywords for the later rules.
     Rule("reference", _SUBSET, ["$ref"], subset.inline_reference),
-    Rule("root-type", _OPENAI_CODE | _claude(CLAUDE_CODE) | _GEMINI | _SUBSET, [], unions.plain_root,
-         root_only=True),
+    Rule("root-type", _ROOT_TYPE | _GEMINI | _SUBSET, [], unions.plain_root, root_only=True),
     Rule("root-union", _ROOTS, ["allOf", "anyOf", "oneOf"], unions.root_combinator, root_only=True),
+    Rule("root-properties", _EMPTY_ROOT_REPORT, [], unions.root_properties, root_only=True),
     Rule("root-value", _OPENAI_CODE, ["enum", "const", "not"], unions.root_value, root_only=True),
     Rule("all-of", _OPENAI_STRICT | _SUBSET, ["allOf"], unions.all_of),
     Rule("all-of", _CLAUDE_STRICT, ["allOf"], unions.structured_all_of),
@@ -182,21 +185,23 @@ RULES = (
     Rule("pattern", _CLAUDE_STRICT, ["pattern"], keywords.large_repeat, confirmed=False),
     Rule("format", _OPENAI_STRICT, ["format"], keywords.formats(_FORMATS)),
     Rule("format", _CLAUDE_STRICT, ["format"], keywords.formats(_FORMATS | {"uri"})),
-    Rule("format", _SUBSET, ["format"], keywords.formats(_SUBSET_FORMATS, _IN_DOUBT), confirmed=False),
+    Rule("format", _SUBSET, ["format"], keywords.formats(_SUBSET_FORMATS), confirmed=False),
     Rule("keyword", _CLAUDE_STRICT, ["minItems"], keywords.min_items),
     Rule("keyword", _OPENAI_STRICT, _OPENAI_REFUSES, keywords.remove(_OPENAI_REFUSES)),
     Rule("keyword", _CLAUDE_STRICT, [], keywords.keep_only(_STANDARD - _CLAUDE_REFUSES)),
     Rule("keyword", _SUBSET, [], keywords.keep_only(_SUBSET_TAKES)),
     Rule("unlisted-keyword", {OPENAI_STRICT: _PYDANTIC_AI + "openai.py"}, [],
-         keywords.keep_only(_OPENAI_TAKES, _IN_DOUBT), confirmed=False),
-    Rule("unlisted-keyword", _CLAUDE_STRICT, [], keywords.keep_only(_CLAUDE_TAKES, _IN_DOUBT),
+         keywords.keep_only(_OPENAI_TAKES), confirmed=False),
+    Rule("unlisted-keyword", _CLAUDE_STRICT, [], keywords.keep_only(_CLAUDE_TAKES),
          confirmed=False),
     Rule("unlisted-keyword", _GEMINI, _GEMINI_OMITS,
          keywords.unenforced(_GEMINI_OMITS, "is not documented, and may be ignored"), confirmed=False),
     Rule("ignored-keyword", _GEMINI_CODE, _GEMINI_IGNORES,
          keywords.unenforced(_GEMINI_IGNORES, "is accepted, but not enforced")),
 
+    Rule("optional-property", _OPENAI_STRICT, ["anyOf"], strict.ambiguous_null),
     Rule("optional-property", _OPENAI_STRICT, ["properties"], strict.all_required, when="after"),
+    Rule("empty-object", _SUBSET_CODE, ["anyOf"], subset.text_or_string, when="after"),
     Rule("null-type", _SUBSET, ["anyOf"], subset.null_branch, confirmed=False, when="after"),
     Rule("property-name", _NAME_REPORT, ["properties"], _CLAUDE_NAMES.doubt_properties, confirmed=False),
     Rule("property-name", _NAME_REPORT, ["properties"], _CLAUDE_NAMES.free_names, root_only=True),

@@ -39,19 +39,25 @@ class Site:
         self.node = dict(schema)
         self.path: Path = self.node.pop(_FROM, outline.paths.get(id(schema), path))
         self.notes: list[str] = []  # for the description
-        self._origins: dict[str, Path] = {}  # of keywords that were merged in from elsewhere
+        self._origins: dict[str, Path] = {}  # of keywords that were renamed or merged in
         for part in self.node.pop(PARTS, ()):
             self.path = outline.paths.get(id(part), self.path)
             self.absorb(part)
 
     def at(self, keyword: str, *steps: str | int) -> Path:
         """Where the author wrote this keyword."""
-        return (*self._origins.get(keyword, self.path), keyword, *steps)
+        return (*self._origins.get(keyword, (*self.path, keyword)), *steps)
+
+    def rename(self, old: str, new: str) -> None:
+        self.node[new], self._origins[new] = self.node.pop(old), self.at(old)
+
+    def note(self, label: str, value: Any) -> None:
+        text = value if isinstance(value, str) else compact(value).replace(compact(PARTS), '"allOf"')
+        self.notes.append(f"{label}: {text}")
 
     def move(self, keyword: str) -> None:
         """Say in the description what the keyword said."""
-        value = self.node.pop(keyword)
-        self.notes.append(f"{keyword}: {value if isinstance(value, str) else compact(value)}")
+        self.note(keyword, self.node.pop(keyword))
 
     def inline(self) -> bool:
         """Merge in what "$ref" points to, unless that would never end."""
@@ -86,11 +92,11 @@ class Site:
 
     def _take(self, keyword: str, value: Any, origin: Path) -> None:
         if keyword not in self.node:
-            self.node[keyword], self._origins[keyword] = value, origin
+            self.node[keyword], self._origins[keyword] = value, (*origin, keyword)
         elif keyword in CONSTRAINTS and self.node[keyword] != value:
             both = _both(keyword, self.node[keyword], value)
             if both is None:
-                self.notes.append(f"{keyword}: {compact(value)}")
+                self.note(keyword, value)
                 self.node[CLASHES] = (*self.node.get(CLASHES, ()), (*origin, keyword))
             else:
                 self.node[keyword] = both
@@ -131,10 +137,10 @@ def _both(keyword: str, ours: Any, theirs: Any) -> Any:
     if keyword == "required":
         return list(dict.fromkeys([*ours, *theirs]))
     if keyword == "properties":
-        shared = {name: {PARTS: (ours[name], theirs[name])} for name in ours if name in theirs}
+        shared = {name: _joined(ours[name], theirs[name]) for name in theirs if name in ours}
         return ours | theirs | shared
     if keyword in ("items", "additionalProperties") and not any(isinstance(v, list) for v in (ours, theirs)):
-        return False if ours is False or theirs is False else {PARTS: (ours, theirs)}
+        return False if ours is False or theirs is False else _joined(ours, theirs)
     if keyword == "enum":
         allowed = set(map(compact, theirs))
         return [member for member in ours if compact(member) in allowed] or None
@@ -142,6 +148,10 @@ def _both(keyword: str, ours: Any, theirs: Any) -> Any:
         common = common_types(types_of({"type": ours}), types_of({"type": theirs}))
         return common[0] if len(common) == 1 else common or None
     return None
+
+
+def _joined(ours: Schema | bool, theirs: Schema | bool) -> Schema:
+    return {PARTS: (*as_schema(ours).get(PARTS, [ours]), theirs)}
 
 
 def common_types(ours: list[str], theirs: list[str]) -> list[str]:

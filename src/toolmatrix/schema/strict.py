@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..values import Schema
 from .site import NULLS, Change, Site, accepts_null
 from .tree import as_schema, invites_more, is_closed, is_object, types_of
+from .unions import exclusive
 
 
 def closed_object(site: Site) -> Iterator[Change]:
@@ -62,6 +63,18 @@ def all_required(site: Site, sent: Schema) -> Iterator[Change]:
     if nulls:
         sent["properties"] = sent["properties"] | {name: _or_null(sent["properties"][name]) for name in nulls}
         sent[NULLS] = frozenset(nulls)
+
+
+def ambiguous_null(site: Site) -> Iterator[Change]:
+    alike: dict[frozenset[str], list[Schema]] = {}
+    for branch in map(site.resolved, site.node["anyOf"]):
+        alike.setdefault(frozenset(branch.get("properties", ())), []).append(branch)
+    for names, branches in alike.items():
+        for name in sorted(names) if len(branches) > 1 and not exclusive(branches) else ():
+            takes_null = [accepts_null(branch["properties"][name], site.outline) for branch in branches]
+            if any(takes_null) and any(name not in branch.get("required", ()) for branch in branches):
+                problem = f"One branch takes null for {name}, and one lets it be left out."
+                yield Change("loss", site.at("anyOf"), problem, "Null is kept, so it cannot be left out.")
 
 
 def _or_null(node: Schema) -> Schema:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..values import Schema
 from .site import TEXT, Change, Site
-from .tree import CONSTRAINTS, compact, invites_more, is_closed, is_object, types_of
+from .tree import CONSTRAINTS, invites_more, is_closed, is_object, types_of
 from .unions import cut_reference
 
 _ACTION = "Sent as a string of JSON text, which is parsed on the way back."
@@ -53,10 +53,23 @@ def _as_text(site: Site, types: list[str]) -> None:
     rules = {k: v for k, v in rules.items() if k != "type" and v not in (True, {}, [])}
     site.notes.insert(0, f"{' or '.join(types) or 'any value'} as JSON text")
     if rules:
-        site.notes.append(f"schema: {compact(rules)}")
+        site.note("schema", rules)
     if "default" in node:
         site.move("default")
     node |= {"type": "string", TEXT: types}
+
+
+def text_or_string(site: Site, sent: Schema) -> Iterator[Change]:
+    strings = [branch for branch in _leaves(sent) if branch.get("type", "string") == "string"]
+    if len({TEXT in branch for branch in strings}) == 2:
+        problem = "A string here may be plain text or JSON text."
+        yield Change(
+            "loss", site.at("anyOf"), problem, "A plain string that reads as such JSON cannot be sent."
+        )
+
+
+def _leaves(node: Schema) -> list[Schema]:
+    return [leaf for branch in node["anyOf"] for leaf in _leaves(branch)] if "anyOf" in node else [node]
 
 
 def null_branch(site: Site, sent: Schema) -> Iterator[Change]:
@@ -66,4 +79,4 @@ def null_branch(site: Site, sent: Schema) -> Iterator[Change]:
     sent |= {"anyOf": others, "nullable": True}
     if len(others) == 1 and sent.keys() & others[0].keys() <= {"title", "nullable", "default", "anyOf"}:
         sent |= sent.pop("anyOf")[0] | sent
-    yield Change("converted", site.at("anyOf"), "The type null may be refused.", "Sent as nullable.")
+    yield Change("converted", site.at("anyOf"), "The type null is refused.", "Sent as nullable.")

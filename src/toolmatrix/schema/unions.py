@@ -6,9 +6,22 @@ from typing import Any
 from ..values import Schema
 from .keywords import give_up
 from .site import CLASHES, PARTS, Change, Site, common_types
-from .tree import BY_TYPE, CONSTRAINTS, UNIONS, as_schema, compact, is_object, members, type_of, types_of
+from .tree import (
+    BY_TYPE,
+    CONSTRAINTS,
+    UNIONS,
+    as_schema,
+    children,
+    compact,
+    invites_more,
+    is_object,
+    members,
+    type_of,
+    types_of,
+)
 
 _NEVER: tuple[Any, ...] = (False, {"not": {}})
+_WORTH_COPYING = 200  # characters. Copying more into every branch could grow a schema without bound
 _STRUCTURE = {"properties", "required", "additionalProperties"}
 
 
@@ -19,9 +32,15 @@ def plain_root(site: Site) -> Iterator[Change]:
     if "$ref" in node:
         site.inline()
     node["type"] = "object"
-    if not node.keys() & {*UNIONS, "allOf"}:
-        node.setdefault("properties", {})
     yield Change("converted", site.at("type"), 'The root must have the type "object".', "The type is set.")
+
+
+def root_properties(site: Site) -> Iterator[Change]:
+    if not site.node.keys() & {"properties", "$ref"}:
+        site.node["properties"] = {}
+        yield Change(
+            "converted", site.path, "A root without properties is refused.", "An empty one is added."
+        )
 
 
 def root_combinator(site: Site) -> Iterator[Change]:
@@ -37,7 +56,7 @@ def root_value(site: Site) -> Iterator[Change]:
 
 
 def lone_reference(site: Site) -> Iterator[Change]:
-    node, problem = site.node, "Keywords beside $ref are refused."
+    node, problem = site.node, "A keyword beside $ref is refused."
     if all(keyword[0] in "$\0" for keyword in node):
         return
     if site.inline():
@@ -107,15 +126,15 @@ def one_of(site: Site) -> Iterator[Change]:
     elif "anyOf" in node:
         yield give_up(site, "oneOf", problem)
     else:
-        node["anyOf"] = node.pop("oneOf")
-        if _exclusive([site.resolved(branch) for branch in node["anyOf"]]):
+        site.rename("oneOf", "anyOf")
+        if exclusive([site.resolved(branch) for branch in node["anyOf"]]):
             yield Change("converted", site.at("oneOf"), problem, "Sent as anyOf, since its branches differ.")
         else:
             site.notes.append("must match exactly one of the alternatives")
             yield Change("loss", site.at("oneOf"), problem, "Sent as anyOf, so a value may match several.")
 
 
-def _exclusive(branches: list[Schema]) -> bool:
+def exclusive(branches: list[Schema]) -> bool:
     """Whether types, or a required property with a fixed value, tell the branches apart."""
     objects = [branch for branch in branches if types_of(branch) == ["object"]]
     others = [_kinds(branch) for branch in branches if types_of(branch) != ["object"]]
@@ -141,13 +160,19 @@ def _distinct(groups: list[list[str]]) -> bool:
 
 
 def mixed_union(site: Site) -> Iterator[Change]:
-    node, problem = site.node, "anyOf beside type or properties is refused."
+    node, problem = site.node, "A union beside type or properties is refused."
+    shared = {key: node[key] for key in node if key in CONSTRAINTS and key != "anyOf"}
     if node.get("properties") or site.root:
         yield _flatten(site, "anyOf", problem)
-    elif node.keys() & {"type", *_STRUCTURE}:
-        shared = {key: node.pop(key) for key in list(node) if key in CONSTRAINTS and key != "anyOf"}
+    elif not shared.keys() & {"type", *_STRUCTURE}:
+        return
+    elif any(children(shared)) or len(compact(shared)) > _WORTH_COPYING:
+        yield give_up(site, "anyOf", problem)
+    else:
         fitting = [branch for branch in node["anyOf"] if _compatible(shared, site.resolved(branch))]
         node["anyOf"] = [{PARTS: (shared, branch)} for branch in fitting or node["anyOf"]]
+        for keyword in shared:
+            del node[keyword]
         yield Change("converted", site.at("anyOf"), problem, "The shared keywords go into each branch.")
 
 
@@ -158,7 +183,8 @@ def _compatible(ours: Schema, theirs: Schema) -> bool:
 def _flatten(site: Site, keyword: str, problem: str) -> Change:
     """One object with the properties of every branch, requiring those that all branches require."""
     node, path = site.node, site.at(keyword)
-    branches = [b for b in _alternatives(site, node.pop(keyword)) if _compatible({"type": "object"}, b)]
+    branches = [_flat_branch(site, branch) for branch in node.pop(keyword)]
+    branches = [branch for branch in branches if _compatible({"type": "object"}, branch)]
     own, options = node.get("properties", {}), dict[str, dict[str, Any]]()
     for branch in branches:
         for name, schema in branch.get("properties", {}).items():
@@ -167,22 +193,19 @@ def _flatten(site: Site, keyword: str, problem: str) -> Change:
     node["properties"] = own | added
     if branches and (always := set.intersection(*(set(b.get("required", ())) for b in branches))):
         node["required"] = list(dict.fromkeys([*node.get("required", ()), *sorted(always)]))
-    if any(branch.get("additionalProperties", False) is not False for branch in branches):
+    if any(map(invites_more, branches)):
         node.setdefault("additionalProperties", True)
-    site.notes.append(f"{keyword}: {compact([_summary(branch, own, options) for branch in branches])}")
-    return Change("loss", path, problem, "Its branches become one object, with the rule in the description.")
+    site.note(keyword, [_summary(branch, own, options) for branch in branches])
+    action = "Its branches become one object with only their declared properties, and the rule is described."
+    return Change("loss", path, problem, action)
 
 
-def _alternatives(site: Site, branches: list[Any], *outer: Schema) -> Iterator[Schema]:
-    for branch in branches:
-        merged = site.resolved(*outer, branch)
-        merged.pop(CLASHES, None)
-        if inner := next((keyword for keyword in UNIONS if keyword in merged), None):
-            yield from _alternatives(
-                site, merged.pop(inner), {k: merged[k] for k in merged if k not in UNIONS}
-            )
-        else:
-            yield merged
+def _flat_branch(site: Site, branch: Schema | bool) -> Schema:
+    inner = Site(site.outline, {PARTS: (branch,)}, site.path)
+    for keyword in [key for key in UNIONS if key in inner.node]:
+        _flatten(inner, keyword, "")
+    site.notes += [f"within one alternative, {note}" for note in inner.notes]
+    return inner.node
 
 
 def _either(schemas: list[Any]) -> Any:
