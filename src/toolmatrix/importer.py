@@ -40,12 +40,9 @@ _ROUTES = {
     "/converse(-stream)?$": "bedrock-converse",
     "/embeddings$": "embeddings",
 }
-_ANTHROPIC = re.compile(
-    r'"(?:stop_reason|input_schema|anthropic_version)"|^\{\s*"type":\s*"error"', re.MULTILINE
-)
-_INTERACTIONS = re.compile(
-    r'"(?:object|event_type)":\s*"interaction|"(?:generation_config|system_instruction)"'
-)
+# Two dialects have "messages" and two have "input". These tell them apart, in a reply or its request.
+_ANTHROPIC = re.compile(r'"(?:stop_reason|input_schema|anthropic_version)"|^\{\s*"type":\s*"error"')
+_INTERACTIONS = re.compile(r'"(?:object|event_type)":\s*"interaction|"generation_config"')
 _SERVER_STATE = ("previous_response_id", "previous_interaction_id", "conversation")
 _UNREADABLE = (OSError, EOFError, zlib.error)
 
@@ -127,7 +124,7 @@ def _record(line: bytes) -> Json:
     """A line's fields under the names of the flat form, whichever form it has."""
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"The line is over {MAX_LINE_BYTES >> 20} MB.")
-    record = _object(line, "The line")
+    record = _object(line.decode("utf-8-sig"), "The line")
     request, response = record.get("request"), record.get("response", record.get("body"))
     if request is None or response is None:
         raise InputError('The line needs a "request" and a "response".')
@@ -139,18 +136,21 @@ def _record(line: bytes) -> Json:
 
 
 def _object(value: Any, what: str) -> Json:
-    try:
-        data = json.loads(value) if isinstance(value, str | bytes) else value
-    except ValueError as error:
-        raise InputError(f"{what} is not JSON: {getattr(error, 'msg', error)}.") from None
-    except RecursionError:
-        data = None
-    else:
-        if not isinstance(data, dict):
-            raise InputError(f"{what} is not a JSON object.")
-    if data is None or (data is not value and nested_deeper(data, MAX_NESTING)):
-        raise InputError(f"{what} is nested more than {MAX_NESTING} levels deep.")
-    return dict(data)
+    data = _parse(value, what) if isinstance(value, str) else value
+    if not isinstance(data, dict):
+        raise InputError(f"{what} is not a JSON object.")
+    return data
+
+
+def _parse(text: str, what: str) -> Any:
+    with suppress(RecursionError):
+        try:
+            data = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{what} is not JSON: {error.msg}.") from None
+        if text.count("{") + text.count("[") <= MAX_NESTING or not nested_deeper(data, MAX_NESTING):
+            return data
+    raise InputError(f"{what} is nested more than {MAX_NESTING} levels deep.")
 
 
 def _text(record: Json, *names: str) -> str:
@@ -168,7 +168,7 @@ def _dialect(record: Json, path: str) -> str:
     if "toolConfig" in body or "inferenceConfig" in body or "modelId" in body:
         return "bedrock-converse"
     if "messages" in body:
-        return "anthropic" if _ANTHROPIC.search(both) else "openai-chat"
+        return "anthropic" if _ANTHROPIC.search(both) and '"finish_reason"' not in both else "openai-chat"
     if "input" in body:
         return "gemini-interactions" if _INTERACTIONS.search(both) else "openai-responses"
     raise InputError('The request is in no dialect that we know. Give its "dialect" or "url".')
@@ -177,7 +177,8 @@ def _dialect(record: Json, path: str) -> str:
 def _raw(response: Any, *, stream: bool) -> str:
     """A body as text. A stream may have been logged as the list of its events."""
     if stream and isinstance(response, list):
-        return "".join(f"data: {dumps(event).decode()}\n\n" for event in response)
+        events = "".join(f"data: {dumps(event).decode()}\n\n" for event in response)
+        return events + "data: [DONE]\n\n" * ('"finish_reason":"' in events)  # which no SDK passes on
     return response if isinstance(response, str) else dumps(response).decode()
 
 
@@ -187,10 +188,8 @@ def _exchange(record: Json, dialect: str, stream: bool) -> Exchange:
     status = record.get("status", record.get("status_code", 200))
     if type(status) is not int or not 100 <= status < 600:
         raise InputError('"status" is not an HTTP status code.')
-    raw, content_type = (
-        _raw(record["response"], stream=stream and status == 200),
-        _text(record, "content_type"),
-    )
+    raw = _raw(record["response"], stream=stream and status == 200)
+    content_type = _text(record, "content_type")
     reply = parse_reply(dialect, raw, status=status, content_type=content_type or None)
     in_url = re.search(r"/models/([^/:?]+):", url)
     model = _text(record, "model") or _text(body, "model") or (in_url[1] if in_url else reply.model_id)
@@ -214,7 +213,7 @@ def _judge(record: Json, key: str) -> tuple[Trial, Evidence]:
         suite="import",
         case=case,
         tool=called[0].name if called else None,
-        stream=stream,
+        stream=stream or reply.first_token_offset is not None,
         schemas="as-written",
         ability="forced_calls" if verdict.modes[:1] == ("forced_call_refused",) else None,
         key=key,
@@ -230,8 +229,8 @@ def _judge(record: Json, key: str) -> tuple[Trial, Evidence]:
 def _verdict(request: Request, exchange: Exchange) -> tuple[Exchange, Verdict]:
     """A schema that cannot be used is nobody's failure here: the rest is judged, and a pass is a skip."""
     called = {call.name for call in exchange.reply.tool_calls}
-    unusable = {tool: why for tool in request.tools if tool.name in called and (why := _schema_fault(tool))}
-    tools = [Tool(tool.name) if tool in unusable else tool for tool in request.tools]
+    faults = {tool.name: _schema_fault(tool) for tool in request.tools if tool.name in called}
+    tools = [tool if faults.get(tool.name) == "" else Tool(tool.name) for tool in request.tools]
     messages = request.messages
     if any(
         exchange.body.get(name) for name in _SERVER_STATE
@@ -240,8 +239,8 @@ def _verdict(request: Request, exchange: Exchange) -> tuple[Exchange, Verdict]:
             dropwhile(lambda message: message["role"] in ("system", "developer", "tool"), messages)
         )
     exchange, verdict = judge_exchange(replace(request, tools=tools, messages=messages), exchange)
-    if unusable and verdict.outcome == "pass":
-        reason = f"The arguments were not checked. {next(iter(unusable.values()))}"
+    if verdict.outcome == "pass" and any(faults.values()):
+        reason = f"The arguments were not checked: {next(filter(None, faults.values()))}"
         return exchange, replace(verdict, outcome="skip", reason=reason)
     return exchange, verdict
 

@@ -69,7 +69,9 @@ _RULES = (
     r"""(?P<secret>(?:(?![&;,]\w{1,30}=)[^\s"`\\])+(?<!['.,;:)\]}]))""",
 )
 _SECRET_NAME = re.compile(rf"{_NAME}\Z")
-_HARMLESS_NAME = re.compile(r"(?i)(?:page|pagination|next|continuation|sync|max|per|first|[be]os)[ _-]?token")
+_HARMLESS_NAME = re.compile(
+    r"(?i)(?:page|pagination|next|continuation|sync|max|per|first|prompt|completion|[be]os)[ _-]?token"
+)
 _NO_VALUE = re.compile(
     r"(?i)|an?|the|your|str(?:ing)?|required|optional|null|none|true|false|basic|bearer"
     r"|(?:\w+ )?(?:\[redacted\]|\$\{\w+\}?)"
@@ -154,10 +156,11 @@ class _Pass:
         self, suspects: Callable[[str], bool], clean: Callable[[str], str], found: set[str] | None = None
     ) -> None:
         self.suspects, self.clean, self.found = suspects, clean, found
+        self.strings = cache(self._string)  # each request repeats the conversation, and each event its keys
 
     def walk(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._string(value) if self.suspects(value) else value
+            return self.strings(value) if self.suspects(value) else value
         if type(value) is int and self.found is None:
             return MARK if self.clean(str(value)) == MARK else value
         with suppress(orjson.JSONEncodeError):  # such as a lone surrogate, and then we look at every part

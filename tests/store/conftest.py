@@ -1,9 +1,8 @@
 import pytest
+from store.samples import make_trial
 
 from toolmatrix.store import Store
 from toolmatrix.values import Evidence, Run
-
-from store.samples import make_trial
 
 
 @pytest.fixture

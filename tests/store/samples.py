@@ -1,4 +1,4 @@
-"""Values to store. Run as a script, it writes the fixture for today's format into the folder that it is given."""
+"""Values to store. Run as a script, it writes the fixture for today's format into the given folder."""
 
 import json
 import sys

@@ -129,8 +129,7 @@ def test_a_file_that_cannot_be_used_is_named_and_left_as_it_is(folder, spoil, me
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE trials SET trial = substr(trial, 9)",
-        "UPDATE trials SET trial = '[]'",
+        "UPDATE trials SET modes = substr(modes, 2)",
         "UPDATE runs SET run = '{'",
         "UPDATE evidence SET data = substr(data, 1, 9)",
         "DELETE FROM shared",
@@ -143,7 +142,7 @@ def test_a_damaged_record_is_reported(folder, damage):
 
 
 def test_a_damaged_store_is_not_resumed(folder):
-    run_sql(folder, "UPDATE trials SET trial = substr(trial, 9)")
+    run_sql(folder, "UPDATE trials SET modes = substr(modes, 2)")
     with Store(folder) as store, pytest.raises(ToolmatrixError, match="damaged"):
         store.finished(1)
 

@@ -48,7 +48,7 @@ PROSE = [
     ('{"password":"first","password":"second"}', '{"password":"[redacted]","password":"[redacted]"}'),
 ]
 HARMLESS = [
-    {"max_tokens": 1024, "usage": {"input_tokens": 3, "promptTokenCount": 4, "tokens": 7}},
+    {"max_tokens": 1024, "usage": {"input_tokens": 3, "promptTokenCount": 4, "prompt_token": 7}},
     {
         "type": "object",
         "properties": {"password": {"type": "string", "minLength": 8}},

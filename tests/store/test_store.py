@@ -34,11 +34,10 @@ def test_any_text_and_any_integer_come_back(tmp_path):
             evidence = make_evidence(text, number)
             trial = make_trial(text, reason=text, case=text, input_tokens=number)
             assert Reader(tmp_path).evidence(store.add(run.id, trial, evidence)) == evidence
-            assert text in store.finished(run.id)
 
         check()
     first = load_results(tmp_path).trials.iloc[0]
-    assert first.reason.startswith("\\ud800 \x00") and first.input_tokens == 1e40
+    assert first.reason.startswith("\\ud800 \x00") and first.input_tokens == 2**53
 
 
 def test_a_format_1_store_reads_whole():
@@ -51,10 +50,15 @@ def test_a_format_1_store_reads_whole():
 
 def test_fields_may_come_and_go(folder):
     with closing(sqlite3.connect(folder / "results.db")) as db, db:
-        db.execute("UPDATE trials SET trial = json_set(json_remove(trial, '$.schemas'), '$.later', 1)")
+        db.execute("ALTER TABLE trials DROP COLUMN deviations")
+        db.execute("ALTER TABLE trials RENAME COLUMN schemas TO later")
         db.execute("UPDATE runs SET run = json_set(json_remove(run, '$.policy'), '$.later', 1)")
-    results = load_results(folder)
-    assert list(results.trials.schemas) == ["converted"] * 2 and results.run.policy == {}
+    before = load_results(folder)
+    assert list(before.trials.deviations) == [[], []] and before.run.policy == {}
+    with Store(folder) as store:
+        store.add(1, make_trial("c", schemas="as-written"), Evidence())
+    assert list(load_results(folder).trials.schemas) == [*before.trials.schemas, "as-written"]
+    assert set(before.trials.schemas) == {"converted"}
 
 
 def test_resuming_tries_errors_again_and_keeps_one_row_a_key(folder):

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterator
-from dataclasses import fields
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -11,11 +10,11 @@ from typing import Any, Literal
 
 import orjson
 
-from ..store import Reader
-from ..values import Json, Run, Trial
+from ..store import TYPES, Reader
+from ..values import Json, Run
 from .prices import cost_of, price_in
 
-COLUMNS = (*(field.name for field in fields(Trial)), "id", "cost")
+COLUMNS = (*TYPES, "cost")
 
 
 def export_lines(
@@ -32,12 +31,12 @@ def export_lines(
 
 def _rows(reader: Reader, run: Run) -> Iterator[Json]:
     price_for = cache(partial(price_in, run))
-    for row in chain.from_iterable(reader.trials(run.id)):
-        price = None if row["simulated"] else price_for(row["model"], row["provider"])
-        row["cost"] = price and cost_of(
-            price, row["input_tokens"], row["output_tokens"], row["cached_tokens"]
-        )
-        yield {name: row[name] for name in COLUMNS}
+    for batch in reader.trials(run.id):
+        for values in zip(*batch.values(), strict=True):
+            row = dict(zip(COLUMNS, (*values, None), strict=True))
+            if not row["simulated"] and (price := price_for(row["model"], row["provider"])):
+                row["cost"] = cost_of(price, row["input_tokens"], row["output_tokens"], row["cached_tokens"])
+            yield row
 
 
 def _cell(value: Any) -> Any:

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
 
-from ..store import Reader
+from ..store import TYPES, Columns, Reader
 from ..values import Evidence, Outcome, Run, ToolmatrixError, Trial
 from .prices import cost_of, price_in
 from .wording import counted
 
-_TYPES = {field.name: field.type for field in fields(Trial)} | {"id": int}
-_NUMBERS: dict[Any, type] = {bool: bool, int: np.int64, float | None: float}
+_LIST = tuple[str, ...]
+_DTYPES: dict[Any, type] = {bool: bool, int: np.int64, float | None: float, _LIST: object}  # the rest is text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,9 +28,10 @@ class Results:
     @classmethod
     def of(cls, trials: Iterable[Trial], run: Run) -> Self:
         """Results without a store, for a live view. Ids are positions, and there is no evidence."""
-        values = attrgetter(*(field.name for field in fields(Trial)))
-        rows = [(*values(trial), position) for position, trial in enumerate(trials)]
-        return cls(_frame([rows], run), run, [run])
+        rows = list(trials)
+        columns = {field.name: list(map(attrgetter(field.name), rows)) for field in fields(Trial)}
+        lists = {name: list(map(list, columns[name])) for name in columns if TYPES[name] == _LIST}
+        return cls(_frame([columns | lists | {"id": list(range(len(rows)))}], run), run, [run])
 
     @property
     def rated(self) -> pd.DataFrame:
@@ -58,40 +59,37 @@ def load_results(folder: str | Path, run: int | None = None) -> Results:
     """Read a run from a results folder: the latest, the one with that id, or -2 for the one before it."""
     reader = Reader(folder)
     chosen = reader.run(run)
-    values = itemgetter(*_TYPES)
-    batches = (list(map(values, batch)) for batch in reader.trials(chosen.id))
-    return Results(_frame(batches, chosen), chosen, reader.runs(), reader.path.absolute().parent)
+    frame = _frame(reader.trials(chosen.id), chosen)
+    return Results(frame, chosen, reader.runs(), reader.path.absolute().parent)
 
 
-def _frame(batches: Iterable[Sequence[tuple[Any, ...]]], run: Run) -> pd.DataFrame:
-    columns: dict[str, list[Any]] = {name: [] for name in _TYPES}
-    seen: dict[Any, Any] = {}
-    for rows in filter(None, batches):
-        for name, values in zip(_TYPES, zip(*rows, strict=True), strict=True):
-            if _TYPES[name] in _NUMBERS:
-                columns[name] += values
-            elif _TYPES[name] == tuple[str, ...]:
-                columns[name] += map(list, values)
-            else:
-                columns[name] += map(seen.setdefault, values, values)  # one copy of each text
-    frame = pd.DataFrame({name: _column(values, _TYPES[name]) for name, values in columns.items()})
+def _frame(batches: Iterable[Columns], run: Run) -> pd.DataFrame:
+    """Typed by the fields and not by the values, so an empty run has the same dtypes as a full one."""
+    parts = {name: [_array([], kind)] for name, kind in TYPES.items()}
+    for batch in batches:
+        for name, kind in TYPES.items():
+            parts[name].append(_array(batch[name], kind))
+    frame = pd.DataFrame(
+        {
+            name: pd.Series(np.concatenate(parts.pop(name)), dtype=_DTYPES.get(kind, "str"), copy=False)
+            for name, kind in TYPES.items()
+        }
+    )
     frame["cost"] = _costs(frame, run)
     return frame
 
 
-def _column(values: list[Any], kind: Any) -> "pd.Series[Any]":
-    """Typed by the field and not by its values, so an empty run has the same dtypes as a full one."""
-    if kind not in _NUMBERS:
-        return pd.Series(values, dtype=object if kind == tuple[str, ...] else "str")
-    try:
-        return pd.Series(np.array(values, dtype=_NUMBERS[kind]))
-    except OverflowError:  # an endpoint can report any number of tokens
-        return pd.Series(values, dtype=float)
+def _array(values: list[Any], kind: Any) -> "np.ndarray[Any, Any]":
+    if kind in _DTYPES:
+        return np.fromiter(values, _DTYPES[kind], len(values))
+    seen: dict[str, str] = {}
+    return np.fromiter(map(seen.setdefault, values, values), object, len(values))  # one copy of each text
 
 
 def _costs(frame: pd.DataFrame, run: Run) -> "pd.Series[float]":
     costs = pd.Series(np.nan, frame.index)
-    for (alias, provider), rows in frame[~frame["simulated"]].groupby(["model", "provider"]):
+    live = frame.filter(regex="^(model|provider|.*_tokens)$")[~frame["simulated"]]
+    for (alias, provider), rows in live.groupby(["model", "provider"]):
         if price := price_in(run, str(alias), str(provider)):
             costs[rows.index] = cost_of(price, rows.input_tokens, rows.output_tokens, rows.cached_tokens)
     return costs

@@ -14,6 +14,7 @@ from pathlib import Path
 from zstandard import ZstdError
 
 from ..values import InputError, ToolmatrixError
+from .columns import add_missing_columns
 
 FILE_NAME = "results.db"
 APPLICATION_ID = int.from_bytes(b"tmrs")
@@ -23,9 +24,7 @@ WAIT_SECONDS = 30.0
 # Evidence has its own table so that loading the trials need not page through it.
 _TABLES = (
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, run TEXT NOT NULL)",
-    """CREATE TABLE trials (
-        id INTEGER PRIMARY KEY, run INTEGER NOT NULL, key BLOB NOT NULL, trial TEXT NOT NULL,
-        UNIQUE (run, key))""",
+    "CREATE TABLE trials (id INTEGER PRIMARY KEY, run INTEGER, key TEXT, UNIQUE (run, key))",
     "CREATE TABLE evidence (trial INTEGER PRIMARY KEY, sample TEXT NOT NULL, data BLOB NOT NULL)",
     "CREATE TABLE shared (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
 )
@@ -70,6 +69,7 @@ def open_to_write(path: Path) -> sqlite3.Connection:
                     db.execute(table)
                 db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {FORMAT}")
+            add_missing_columns(db)
     except BaseException:
         db.close()
         raise

@@ -3,22 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import MISSING, fields
 from pathlib import Path
 
-import orjson
 from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdDecompressor, decompress
 
-from ..values import Evidence, InputError, Json, Run, Trial
+from ..values import Evidence, InputError, Run
+from .columns import Columns, get_trials
 from .database import FILE_NAME, open_to_read
 from .records import revive
 
-BATCH = 2000  # rows; parsed JSON is many times the size of the frame that it becomes
-
-_TRIAL_FIELDS = {field.name for field in fields(Trial)}
-_DEFAULTS = json.loads(
-    json.dumps({field.name: field.default for field in fields(Trial) if field.default is not MISSING})
-)
+BATCH = 5000  # rows; parsed JSON is several times the size of the frame that it becomes
 
 
 class Reader:
@@ -42,19 +36,14 @@ class Reader:
                 return run
         raise InputError(f"{self.path} has no run {number}. Its runs are numbered 1 to {runs[-1].id}.")
 
-    def trials(self, run_id: int) -> Iterator[list[Json]]:
-        """A run's trials in the order stored, in batches. Each has every field of Trial, and "id"."""
-        batch = self._batch(run_id, after=0)
-        while batch:
-            last = batch[-1]["id"]
-            yield batch  # with the file closed, as it may go to a pager that nobody turns
-            batch = self._batch(run_id, after=last)
-
-    def _batch(self, run_id: int, after: int) -> list[Json]:
-        # The plus sign keeps SQLite off the index, whose order would then need sorting.
-        query = "SELECT id, trial FROM trials WHERE +run = ? AND id > ? ORDER BY id LIMIT ?"
+    def trials(self, run_id: int) -> Iterator[Columns]:
+        """A run's trials in the order stored, in batches. Each has a list for every field, and for "id"."""
         with open_to_read(self.path) as db:
-            return [_trial(number, text) for number, text in db.execute(query, (run_id, after, BATCH))]
+            first, last = db.execute("SELECT min(id), max(id) FROM trials WHERE run = ?", [run_id]).fetchone()
+        for start in range(first, last + 1, BATCH) if first else ():
+            with open_to_read(self.path) as db:
+                batch = get_trials(db, run_id, start, start + BATCH - 1)
+            yield batch  # with the file closed, as it may go to a pager that nobody turns
 
     def evidence(self, trial_id: int) -> Evidence:
         with open_to_read(self.path) as db:
@@ -71,20 +60,3 @@ class Reader:
 
 def _shared(db: sqlite3.Connection, digest: str) -> bytes:
     return decompress(db.execute("SELECT data FROM shared WHERE digest = ?", (digest,)).fetchone()[0])
-
-
-def _trial(number: int, text: str) -> Json:
-    try:
-        trial: Json = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        # No table or file can hold a lone surrogate, so it is shown as its escape. NaN becomes null.
-        loose = json.loads(text, parse_constant=lambda _: None)
-        trial = {
-            name: value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
-            for name, value in loose.items()
-        }
-    if not trial.keys() >= _TRIAL_FIELDS:
-        known = _DEFAULTS | trial
-        trial = {name: known[name] for name in _TRIAL_FIELDS}
-    trial["id"] = number
-    return trial

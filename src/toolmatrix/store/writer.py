@@ -16,6 +16,7 @@ from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor
 from .. import __version__
 from ..redaction import Redactor
 from ..values import Evidence, InputError, Outcome, Run, Trial
+from .columns import put_trial
 from .database import FILE_NAME, close_to_one_file, explained, open_to_write
 from .reader import Reader
 from .records import pack
@@ -77,33 +78,28 @@ class Store:
 
     def finished(self, run_id: int) -> dict[str, Finished]:
         """By key, the trials that need not run again. Errors are left out, so that they get another try."""
-        with explained(self.path):
-            rows = self._db.execute(
-                "SELECT key, json_extract(trial, '$.outcome', '$.modes') FROM trials WHERE run = ?", (run_id,)
-            )
-            verdicts = ((json.loads(key), *json.loads(verdict)) for key, verdict in rows)
-            return {key: Finished(end, tuple(modes)) for key, end, modes in verdicts if end != "error"}
+        return {
+            key: Finished(outcome, tuple(modes))
+            for batch in Reader(self.path).trials(run_id)
+            for key, outcome, modes in zip(batch["key"], batch["outcome"], batch["modes"], strict=True)
+            if outcome != "error"
+        }
 
     def add(self, run_id: int, trial: Trial, evidence: Evidence) -> int:
         """Store a trial in place of any that the run has under its key, and return its id."""
         with explained(self.path):
-            row, data = pack(trial), self._pack(evidence)
+            data = self._pack(evidence)
             # Only in its assembled form does a streamed reply show what its reasoning holds.
-            assembled = pack([exchange.reply.native for exchange in evidence.exchanges])
-            if any(self._redactor.suspects(part.decode()) for part in (row, data, assembled)):
+            rest = pack([trial.reason, trial.model_id, [each.reply.native for each in evidence.exchanges]])
+            if self._redactor.suspects((data + rest).decode()):
                 trial, evidence = self._redactor.trial(trial, evidence)
-                row, data = pack(trial), self._pack(evidence)
+                data = self._pack(evidence)
             sample, compressor = self._sample(trial, evidence, data)
             with self._db:
-                [(number,)] = self._db.execute(
-                    "INSERT INTO trials (run, key, trial) VALUES (?, ?, ?)"
-                    " ON CONFLICT (run, key) DO UPDATE SET trial = excluded.trial RETURNING id",
-                    (run_id, pack(trial.key), row.decode()),
-                )
-                self._db.execute(
-                    "REPLACE INTO evidence VALUES (?, ?, ?)", (number, sample, compressor.compress(data))
-                )
-        return int(number)
+                number = put_trial(self._db, run_id, trial)
+                row = number, sample, compressor.compress(data)
+                self._db.execute("REPLACE INTO evidence VALUES (?, ?, ?)", row)
+        return number
 
     def finish(self, run_id: int, stopped: str = "") -> None:
         """Record why the run ended early, or that it did not."""
