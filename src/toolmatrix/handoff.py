@@ -77,4 +77,7 @@ def _as_it_was(message: Message, model: Model, sent: Lowered) -> Message:
     message = message | {"tool_calls": [call.to_chat() for call in calls]}
     if message["native"]["dialect"] == model.dialect:
         return message
-    return message | {"native": {"turn": dialects.amend(model.dialect, None, calls)}}
+    # Our own rebuilding would give Gemini the placeholder signature, which a naive client knows nothing of.
+    if model.dialect.startswith("gemini"):
+        return message | {"native": {"turn": dialects.amend(model.dialect, [], calls)}}
+    return {key: value for key, value in message.items() if key != "native"}

@@ -102,8 +102,6 @@ def move(messages: Sequence[Message], model: Model, sent: Lowered, *, keep_untag
     taken: set[str] = set()
     for message, pairs in pair_up(messages):
         if message["role"] != "assistant":
-            if model.provider == "mistral" and moved and moved[-1]["role"] == "tool":
-                moved.append({"role": "assistant", "content": "Noted."})  # it refuses a user after a tool
             moved.append(message)
             continue
         own = "native" in message and message["native"].get("issuer") == issuer_of(model)

@@ -77,7 +77,7 @@ class Plan:
     @cached_property
     def own_cases(self) -> tuple[Case, ...]:
         if isinstance(self.cases, str | Path):
-            return tuple(load_cases(self.cases))
+            return tuple(load_cases(self.cases, self.catalogue))
         return tuple(self.cases or ())
 
     @cached_property

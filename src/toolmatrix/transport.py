@@ -93,8 +93,8 @@ class Transport:
     async def _post(self, model: Model, url: str, content: bytes) -> _Response:
         key, extra = credentials(model)
         address, basic = _address(url)
-        headers = _HEADERS | basic | dialects.auth_headers(model.dialect, key)
-        headers |= {name.lower(): value for name, value in extra.items()}
+        given = basic | dialects.auth_headers(model.dialect, key) | extra
+        headers = _HEADERS | {name.lower(): value for name, value in given.items()}
         waits = {"connect": min(CONNECT_SECONDS, model.timeout), "read": model.timeout}
         request = httpx2.Request(
             "POST", address, headers=headers, content=content, extensions={"timeout": waits}

@@ -1,0 +1,30 @@
+"""The grid of handoffs: a row for the alias that began, a column for the one that went on."""
+
+from ..reading.failover import handoffs
+from ..reading.results import Results
+from ..reading.summary import aliases, simulated_note, tally
+from .grid import grid, rate_tile
+from .theme import Spec, empty
+
+_MEANINGS = {"pass": "always taken", "mixed": "sometimes refused", "fail": "always refused"}
+
+
+def handoff_spec(results: Results, unchanged: bool = False) -> Spec:
+    trials = results.trials
+    trials = trials[trials["ability"] == "unchanged_history"] if unchanged else handoffs(results)
+    title = "Handoffs with the history left unchanged" if unchanged else "Handoffs with the history adapted"
+    if trials.empty:
+        return empty(title, "The suite handoff did not run.")
+    # Here every trial asks the same thing, whether the history was taken, so none is set apart.
+    table = tally(trials.assign(injected=None, ability=None), ["source", "model"])
+    return grid(
+        title,
+        aliases(results),
+        aliases(results),
+        {(str(cell.source), str(cell.model)): rate_tile(cell) for cell in table.itertuples()},
+        note="A conversation begun on the row's alias goes on with the column's. "
+        "Histories taken, of those handed over, and the 95% Wilson interval.",
+        simulated=simulated_note(trials),
+        meanings=_MEANINGS,
+        name=lambda source: f"from {source}",
+    )

@@ -1,0 +1,113 @@
+"""From measured results to the arguments of `run_loop`: a fallback order, a retry budget and abilities."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ..values import InputError, Limits, Model
+from .decision import decide
+from .rates import wilson
+from .results import Results
+from .summary import aliases, own_trials, simulated_note
+
+UNANSWERED = 0.001  # the share of requests that may still fail after their retries
+MOST_RETRIES = 5
+
+# An ability, the case that shows it, and the modes that show it to be missing.
+_SIGNS = {
+    "forced_calls": ("forced_choice", {"forced_call_refused", "tool_choice_ignored"}),
+    "parallel_calls": ("parallel_calls", {"missing_call"}),
+    "strict": ("strict_schema", {"strict_ignored", "request_rejected"}),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Failover:
+    order: tuple[str, ...]
+    limits: Limits
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        order = " → ".join(self.order) or "none"
+        return "\n".join(
+            [f"Fallback order: {order}", f"Retries of a request: {self.limits.retries}", *self.notes]
+        )
+
+
+def handoffs(results: Results) -> pd.DataFrame:
+    """The handoff trials in which the loop moved the history. The rest imitate a naive client."""
+    return results.trials[results.trials["source"].notna() & results.trials["ability"].isna()]
+
+
+def recommend(results: Results) -> Failover:
+    """Best pass rate first. A model joins only if it took over, every time, from each one before it."""
+    moved = handoffs(results)
+    if moved.empty:
+        raise InputError(
+            "These results have no handoff trials: run the suite handoff, with core for the order."
+        )
+    outcomes = moved.groupby(["source", "model"], observed=True)["outcome"].agg(frozenset).to_dict()
+    no_go = {v.model for v in decide(results).verdicts if v.source is None and v.decision == "no-go"}
+    own = own_trials(results.rated[results.rated["source"].isna()])
+    rates = (own["outcome"] == "pass").groupby(own["model"], observed=True).mean().to_dict()
+
+    order: list[str] = []
+    notes = []
+    for alias in sorted(aliases(results), key=lambda alias: -rates.get(alias, 0.0)):
+        seen = {source: outcomes.get((source, alias), frozenset()) for source in [*order, alias]}
+        if alias in no_go:
+            notes.append(f"Left out {alias}: it is a no-go by itself.")
+        elif failed := [source for source in seen if "fail" in seen[source]]:
+            notes.append(f"Left out {alias}: it did not take a history from {failed[0]}.")
+        elif untried := [source for source in order or [alias] if "pass" not in seen[source]]:
+            notes.append(f"Left out {alias}: no handoff from {untried[0]} was completed.")
+        else:
+            order.append(alias)
+    if not rates:
+        notes.append("No pass rates were measured, so the order is the plan's. Add the suite core.")
+    retries, why = _retries(results.trials[results.trials["model"].isin(order)])
+    return Failover(
+        tuple(order), Limits(retries=retries), tuple(filter(None, [why, *notes, simulated_note(moved)]))
+    )
+
+
+def _retries(trials: pd.DataFrame) -> tuple[int, str]:
+    """Enough for the worst model, at the top of its interval, if outages strike requests independently."""
+    sent = trials[trials["requests"] > 0]
+    if sent.empty:
+        return Limits().retries, ""
+    counts = sent.assign(outages=sent["retries"] + (sent["outcome"] == "error"))
+    totals = counts.groupby("model", observed=True)[["outages", "requests"]].sum()
+    _, high = wilson(totals["outages"].to_numpy(), totals["requests"].to_numpy())
+    worst = int(high.argmax())
+    needed = math.ceil(math.log(UNANSWERED) / math.log(min(high[worst], 0.99))) - 1
+    outages, requests = totals.iloc[worst]
+    why = f"{totals.index[worst]} sets the retries: {outages} of its {requests} requests met an outage."
+    return min(max(needed, 1), MOST_RETRIES), why
+
+
+def with_measured_abilities(models: Iterable[Model], results: Results) -> list[Model]:
+    """The models, with what a run showed in place of what the defaults and the config say."""
+    return [
+        replace(model, abilities=replace(model.abilities, **_measured(results, model))) for model in models
+    ]
+
+
+def _measured(results: Results, model: Model) -> dict[str, bool]:
+    own = results.trials[results.trials["model"] == model.alias]
+    found = {}
+    for ability, (case, signs) in _SIGNS.items():
+        probes = own[own["case"] == case]
+        passed = int((probes["outcome"] == "pass").sum())
+        lacking = sum(not signs.isdisjoint(modes) for modes in probes["modes"])
+        if passed or lacking:
+            found[ability] = passed > lacking
+    if any("invalid_call_id" in modes for modes in own["modes"]):
+        found["any_call_id"] = False
+    if model.dialect == "openai-chat" and (own["outcome"] == "pass").any():
+        found["chat_tools"] = True
+    elif model.dialect == "openai-chat" and own["reason"].str.contains("Function tools", regex=False).any():
+        found["chat_tools"] = False
+    return found
