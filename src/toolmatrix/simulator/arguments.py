@@ -1,40 +1,22 @@
 """Put the values that a user quoted into the shape that a tool's schema declares."""
 
-import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
+from .bounds import within
 from .schema_rules import ref_path, types_of
 from .values import Json, to_json
 
 _MAX_DEPTH = 12  # of references and filler, which a recursive schema would make endless
 _KINDS = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
-_BY_FORMAT = {
-    "date": "2027-01-15",
-    "date-time": "2027-01-15T09:30:00Z",
-    "time": "09:30:00Z",
-    "duration": "P1D",
-    "email": "ada@example.com",
-    "hostname": "example.com",
-    "ipv4": "192.0.2.1",
-    "ipv6": "2001:db8::1",
-    "uri": "https://example.com/",
-    "uuid": "123e4567-e89b-42d3-a456-426614174000",
-}
 
 
 def plain(name: str) -> str:
     """What is left of a name whichever way a client makes it legal."""
     return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
-def fits_pattern(text: str, pattern: str) -> bool:
-    with suppress(re.error):
-        return bool(re.search(pattern, text))
-    return True
 
 
 def _has_type(value: Any, node: Json) -> bool:
@@ -49,6 +31,10 @@ def _members(node: Json) -> list[Any] | None:
     return [node["const"]] if "const" in node else node.get("enum")
 
 
+def _is_member(value: Any, node: Any) -> bool:
+    return not isinstance(node, dict) or value in (_members(node) or [value])
+
+
 @dataclass(frozen=True, slots=True)
 class Fitter:
     """Always follows a client's renaming and JSON-string encoding. Corrects values only when strict."""
@@ -60,14 +46,16 @@ class Fitter:
         node = max(self.branches(schema), key=lambda branch: self._suits(value, branch))
         if not _has_type(value, node) and "string" in types_of(node):
             value = to_json(value)
-        if self.strict and not (_has_type(value, node) and value in (_members(node) or [value])):
+        if self.strict and not (_has_type(value, node) and _is_member(value, node)):
             return self.filler(node)
         if isinstance(value, dict):
             return self._fit_object(value, node)
         if isinstance(value, list):
             listed, rest = node.get("prefixItems", []), node.get("items")
-            return [self.fit(item, listed[at] if at < len(listed) else rest) for at, item in enumerate(value)]
-        return self._within_bounds(value, node) if self.strict else value
+            value = [self.fit(item, listed[n] if n < len(listed) else rest) for n, item in enumerate(value)]
+            if self.strict and (short := int(node.get("minItems", 0)) - len(value)) > 0:
+                value += [self.filler(rest)] * short
+        return within(value, node) if self.strict else value
 
     def branches(self, schema: Any, depth: int = 0) -> list[Json]:
         """The plain schemas that a value may follow, with references and unions opened."""
@@ -92,21 +80,23 @@ class Fitter:
         return {}
 
     def _suits(self, value: Any, node: Json) -> tuple[bool, bool, int]:
-        score = 0
-        if isinstance(value, dict):
+        """Best is a branch that takes the value as it is, then one that takes it as JSON text."""
+        typed, clashes, known = _has_type(value, node), int(not _is_member(value, node)), 0
+        if typed and isinstance(value, dict):
             fields = node.get("properties", {})
-            for key, item in value.items():
-                members = _members(fields[key]) if isinstance(fields.get(key), dict) else None
-                score += (key in fields) - 9 * (item not in (members or [item]))
-            score = 2 * score - len(set(node.get("required", ())) - value.keys())
-        typed = _has_type(value, node)
-        return typed and value in (_members(node) or [value]), typed or "string" in types_of(node), score
+            value = _with_wire_names(value, fields)
+            known = len(value.keys() & fields)
+            clashes += sum(not _is_member(value[name], fields[name]) for name in value.keys() & fields)
+            clashes += sum(
+                not self._is_nullable(fields.get(n)) for n in set(node.get("required", ())) - value.keys()
+            )
+            clashes += (len(value) - known) * (node.get("additionalProperties") is False)
+        return typed and not clashes, "string" in types_of(node), typed * 99 + known - 2 * clashes
 
     def _fit_object(self, value: Json, node: Json) -> Json:
         fields, others = node.get("properties", {}), node.get("additionalProperties")
         fitted: Json = {}
-        for key, item in value.items():
-            name = key if key in fields else _renamed(key, [f for f in fields if f not in value | fitted])
+        for name, item in _with_wire_names(value, fields).items():
             if name in fields or others is not False or not self.strict:
                 fitted[name] = self.fit(item, fields.get(name, others))
         if self.strict:
@@ -117,22 +107,10 @@ class Fitter:
 
     def _absent(self, schema: Any, depth: int) -> Any:
         """Null where the schema allows it, which is how strict mode leaves a value out."""
-        nullable = any("null" in types_of(branch) for branch in self.branches(schema))
-        return None if nullable else self.filler(schema, depth)
+        return None if self._is_nullable(schema) else self.filler(schema, depth)
 
-    def _within_bounds(self, value: Any, node: Json) -> Any:
-        if isinstance(value, str):
-            value = value[: int(node.get("maxLength", len(value)))].ljust(int(node.get("minLength", 0)), "x")
-            if not fits_pattern(value, pattern := node.get("pattern", "")):
-                hints = re.findall(r"\S*\w", node.get("description", ""))
-                return next((hint for hint in hints if fits_pattern(hint, pattern)), value)
-        elif isinstance(value, int | float) and not isinstance(value, bool):
-            low, high = node.get("exclusiveMinimum", -math.inf), node.get("exclusiveMaximum", math.inf)
-            if not low < value < high:
-                step = min(1, (high - low) / 2)
-                value = low + step if value <= low else high - step
-            return min(max(value, node.get("minimum", value)), node.get("maximum", value))
-        return value
+    def _is_nullable(self, schema: Any) -> bool:
+        return any("null" in types_of(branch) for branch in self.branches(schema))
 
     def filler(self, schema: Any, depth: int = 0) -> Any:
         """Some value of the declared type, for when the user gave none that will do."""
@@ -149,16 +127,24 @@ class Fitter:
             case "array":
                 return [self.filler(node.get("items"), depth + 1)] * int(node.get("minItems", 0))
             case "integer" | "number":
-                return self._within_bounds(1, node)
+                return within(1, node)
             case "boolean":
                 return False
-        return self._within_bounds(_BY_FORMAT.get(node.get("format", ""), "example"), node)
+        return within("example", node)
 
 
 def _combine(base: Json, extra: Json) -> Json:
     fields = {**base.get("properties", {}), **extra.get("properties", {})}
     required = [*base.get("required", ()), *extra.get("required", ())]
     return {**base, **extra, "properties": fields, "required": required}
+
+
+def _with_wire_names(value: Json, fields: Json) -> Json:
+    named: Json = {}
+    for key, item in value.items():
+        free = [name for name in fields if name not in value and name not in named]
+        named[key if key in fields else _renamed(key, free)] = item
+    return named
 
 
 def _renamed(key: str, free: list[str]) -> str:

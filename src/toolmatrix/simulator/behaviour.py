@@ -10,14 +10,15 @@ from .values import Answer, Call, Conversation, Result, Turn, from_json, to_json
 
 _FAILED = re.compile(r'\s*error|\s*\{.{0,40}?"error"\s*:\s*+(?!null|false)', re.IGNORECASE | re.DOTALL)
 _NO_RETRY = re.compile(r'retry\w*\\?"\s*:\s*false')
-SMALL_TALK = "I am a simulated model, and I see no need for a tool here."
+_NO_CALL = re.compile("answer in words|nothing for you to do", re.IGNORECASE)
+_SMALL_TALK = "I am a simulated model, and I see no need for a tool here."
 
 
 def answer(conversation: Conversation) -> Answer:
     rounds = [turn for turn in conversation.since_prompt if turn.calls]
     if not rounds or conversation.choice == "required":
         calls = _calls(conversation, _wishes(conversation))
-        return Answer("" if calls else SMALL_TALK, calls)
+        return Answer("" if calls else _SMALL_TALK, calls)
     results = [result for turn in conversation.since_prompt[-1:] for result in turn.results]
     if len(rounds) == 1 and (calls := _second_try(conversation, rounds[0], results)):
         return Answer(calls=calls)
@@ -44,12 +45,12 @@ def _wishes(conversation: Conversation) -> list[Wish]:
     if len(messages) > 1 and "must call" in messages[0]:  # how a client forces a model that refuses forcing
         named = set(re.findall(r"[\w.:-]*\w", messages.pop(0)))
         must, allowed = True, allowed or tuple(name for name in tools if name in named)
-    if not must and "answer in words" in messages[0].lower():
+    if not must and _NO_CALL.search(messages[0]):
         return []
     asked = next(filter(None, (quoted(text, tools) for text in messages)), [])
     wishes = [wish for wish in asked if not allowed or wish.tool.name in allowed]
     if wishes or (asked and not must):
-        return wishes
+        return _completed(wishes) if "with the nearest one" in messages[0] else wishes
     offered = [tool for tool in tools.values() if not allowed or tool.name in allowed]
     return _completed(guess(messages[0], offered, must=must))
 

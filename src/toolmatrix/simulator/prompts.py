@@ -7,7 +7,8 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from .arguments import fits_pattern, plain
+from .arguments import plain
+from .bounds import fits_pattern
 from .schema_rules import types_of
 from .values import Catalogue, Json, Tool
 
@@ -60,10 +61,17 @@ def _words(text: str) -> set[str]:
     return {word.removesuffix("s") for word in words if not _COMMON.fullmatch(word) and len(word) > 1}
 
 
+def _is_meant(tool: Tool, said: set[str]) -> bool:
+    """Half of its name was said, or some of its name and some of its description."""
+    name = _words(tool.name)
+    shared = len(said & name)
+    return shared > 0 and (2 * shared >= len(name) or bool(said & _words(tool.description) - name))
+
+
 def guess(prompt: str, tools: Collection[Tool], *, must: bool) -> list[Wish]:
-    """The tool with most words of the prompt. Unless a call is forced, one must be in its name."""
+    """The tool with most words of the prompt. Unless a call is forced, they must point to it."""
     said = _words(prompt)
-    likely = tools if must else [tool for tool in tools if said & _words(tool.name)]
+    likely = tools if must else [tool for tool in tools if _is_meant(tool, said)]
     if not likely:
         return []
     tool = max(likely, key=lambda t: 2 * len(said & _words(t.name)) + len(said & _words(t.description)))

@@ -1,6 +1,8 @@
 """The simulated vendor: from a request's body to a decision and its bytes, with no socket."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -44,6 +46,17 @@ def _check_tools(dialect: str, tools: bytes) -> None:
     WIRES[dialect].check_tools(orjson.loads(tools))
 
 
+@contextmanager
+def _malformed_is_refused() -> Iterator[None]:
+    """Bodies are read as if well formed, so this is what a field that is absent or of another type raises."""
+    try:
+        yield
+    except KeyError as missing:
+        refuse(f"Invalid request: {missing} is missing or not supported.")
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        refuse(f"Invalid request: the body is not JSON of the expected shape ({error}).")
+
+
 class Vendor:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -55,28 +68,24 @@ class Vendor:
     def handle(self, record: Record, raw: bytes, from_url: Json) -> None:
         """Fill in the record, down to the bytes to send."""
         try:
-            self._answer(record, *self._admit(record, raw, from_url))
+            with _malformed_is_refused():
+                self._answer(record, *self._admit(record, raw, from_url))
         except HttpError as problem:
             record.action, record.status = problem.with_traceback(None), problem.status
             record.response = orjson.dumps(WIRES[record.dialect].error(problem))
 
     def _admit(self, record: Record, raw: bytes, from_url: Json) -> tuple[Request, SimModel]:
         wire, settings = WIRES[record.dialect], self.settings
-        try:
-            record.body = orjson.loads(raw)
-            tools = orjson.dumps(record.body.get("tools") or [])
-            asked = record.conversation = wire.read(record.body | from_url, _catalogue(record.dialect, tools))
-            access.check_key(record, settings.key)
-            model = access.find_model(asked, settings.any_model)
-            self._rate_limit.check(asked.model)
-            request = Request(record.body, record.headers, asked, settings.verify_signatures)
-            _check_tools(record.dialect, tools)
-            wire.check(request)
-            access.check_quirks(asked, model)
-        except KeyError as missing:
-            refuse(f"Invalid request: {missing} is missing or not supported.")
-        except (ValueError, TypeError, AttributeError, RecursionError):
-            refuse("Invalid request: the body is not JSON of the expected shape.")
+        record.body = orjson.loads(raw)
+        tools = orjson.dumps(record.body.get("tools") or [])
+        asked = record.conversation = wire.read(record.body | from_url, _catalogue(record.dialect, tools))
+        access.check_key(record, settings.key)
+        model = access.find_model(asked, settings.any_model)
+        self._rate_limit.check(asked.model)
+        request = Request(record.body, record.headers, asked, settings.verify_signatures)
+        _check_tools(record.dialect, tools)
+        wire.check(request)
+        access.check_quirks(asked, model)
         return request, model
 
     def _answer(self, record: Record, request: Request, model: SimModel) -> None:
