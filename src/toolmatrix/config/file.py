@@ -23,7 +23,7 @@ class GatewayKey:
     key_env: VariableName
     models: tuple[str, ...] | None = None
     tools: tuple[str, ...] | None = None
-    read_only: bool = False
+    read_only: bool = False  # only the tools in the config's gateway_reads
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Config:
     policy: Json = field(default_factory=dict)  # as written; the gate checks it
     redact: tuple[str, ...] = ()
     path: Path | None = None
+    gateway_reads: tuple[str, ...] = ()  # the tools that the operator knows to have no side effect
 
 
 def _compiles(pattern: str) -> str:
@@ -49,6 +50,7 @@ def _compiles(pattern: str) -> str:
 class _Sections:
     models: dict[str, Any] = field(default_factory=dict)
     gateway_keys: dict[str, GatewayKey] = field(default_factory=dict)
+    gateway_reads: tuple[str, ...] = ()
     policy: Json = field(default_factory=dict)
     redact: tuple[Annotated[str, AfterValidator(_compiles)], ...] = ()
 
@@ -82,7 +84,14 @@ def load_config(path: FilePath | None = None) -> Config:
                 raise document.error(
                     f"gateway key {name!r}: {_unknown(alias, models)}", (*at, "models", index)
                 )
-    return Config(models, sections.gateway_keys, sections.policy, sections.redact, Path(document.name))
+    return Config(
+        models,
+        sections.gateway_keys,
+        sections.policy,
+        sections.redact,
+        Path(document.name),
+        sections.gateway_reads,
+    )
 
 
 def load_models(path: FilePath | None = None) -> dict[str, Model]:

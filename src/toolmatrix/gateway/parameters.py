@@ -1,0 +1,117 @@
+"""A client's parameters in the upstream's own words. Each is mapped, refused or reported."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from .. import dialects
+from ..values import Dialect, InputError, Json, Model, Request
+
+_READ_ELSEWHERE = (
+    "model",
+    "messages",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "stream",
+    "stream_options",
+)
+_CAPS = ("max_completion_tokens", "max_tokens")
+# Any other value changes what the reply has to be, so a report would not do.
+_MUST_MAP = (
+    "n",
+    "response_format",
+    "functions",
+    "function_call",
+    "modalities",
+    "audio",
+    "web_search_options",
+)
+_DEFAULTS = {
+    "n": 1,
+    "response_format": {"type": "text"},
+    "modalities": ["text"],
+    "logprobs": False,
+    "store": False,
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+}
+
+
+def _same(*names: str) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+_OPENAI = _same("temperature", "top_p", "user", "safety_identifier", "prompt_cache_key")
+# Gemini's are inside its generation config. Claude answers 400 to any sampling parameter.
+_PLACES: dict[Dialect, dict[str, str]] = {
+    "openai-chat": _OPENAI
+    | _same("stop", "seed", "frequency_penalty", "presence_penalty", "logit_bias")
+    | _same("reasoning_effort", "verbosity", "response_format"),
+    "openai-responses": _OPENAI | {"reasoning_effort": "reasoning.effort", "verbosity": "text.verbosity"},
+    "anthropic": {
+        "stop": "stop_sequences",
+        "reasoning_effort": "output_config.effort",
+        "user": "metadata.user_id",
+    },
+    "gemini": _same("temperature", "seed")
+    | {
+        "top_p": "topP",
+        "stop": "stopSequences",
+        "frequency_penalty": "frequencyPenalty",
+        "presence_penalty": "presencePenalty",
+        "reasoning_effort": "thinkingConfig.thinkingLevel",
+    },
+    "gemini-interactions": _same("temperature", "top_p", "seed")
+    | {"stop": "stop_sequences", "reasoning_effort": "thinking_level"},
+}
+
+
+def with_parameters(model: Model, body: Json, dropped: list[str]) -> Model:
+    """The model with the client's parameters added to its `params`, which have the last word."""
+    given = {
+        name: value
+        for name, value in body.items()
+        if name not in _READ_ELSEWHERE and value not in (None, [], {}, _DEFAULTS.get(name))
+    }
+    if not given:
+        return model
+    params = deepcopy(model.params)
+    blank = dialects.encode(model, Request(()))[0]  # shows how this endpoint spells the section and the cap
+    section = next((key for key in ("generationConfig", "generation_config") if key in blank), None)
+    holder = params.setdefault(section, {}) if section else params
+    if caps := [_cap(name, given.pop(name)) for name in _CAPS if name in given]:
+        _limit_output(min(caps), holder, blank[section] if section else blank, dropped)
+    for name, value in given.items():
+        if place := _PLACES[model.dialect].get(name):
+            if not _put(holder, place, [value] if name == "stop" and isinstance(value, str) else value):
+                dropped.append(f"{name} was not sent on: the alias sets it.")
+        elif name in _MUST_MAP:
+            raise InputError(f"{name} is not supported for {model.alias}. Leave it out.")
+        else:
+            dropped.append(f"{name} was not sent on: the gateway has no form for it in {model.dialect}.")
+    return replace(model, params=params)
+
+
+def _cap(name: str, value: Any) -> int:
+    if type(value) is not int or value < 1:
+        raise InputError(f"{name} must be a whole number above 0.")
+    return value
+
+
+def _limit_output(asked: int, holder: Json, blank: Json, dropped: list[str]) -> None:
+    """A client may lower the alias's own cap, but not raise it."""
+    key = next((key for key in (*_CAPS, "max_output_tokens", "maxOutputTokens") if key in blank), None)
+    most = holder.get(key, asked) if key else None
+    if key and isinstance(most, int) and asked <= most:
+        holder[key] = asked
+    else:
+        dropped.append(f"The limit of {asked} output tokens was not sent on: the alias sets its own.")
+
+
+def _put(holder: Json, place: str, value: Any) -> bool:
+    """Whether the value is now there. Gemini takes each name in camel case and in snake case."""
+    step, _, rest = place.partition(".")
+    key = next((key for key in holder if key.replace("_", "").lower() == step.replace("_", "").lower()), step)
+    there = holder.setdefault(key, {} if rest else value)
+    return isinstance(there, dict) and _put(there, rest, value) if rest else bool(there == value)

@@ -1,0 +1,76 @@
+"""One chat completion, from the client's body to the upstream and back."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from .. import dialects, history
+from ..schema import lower
+from ..transport import Transport
+from ..values import Choice, Json, Usage
+from . import replies
+from .callers import Caller
+from .memory import Conversation
+from .parameters import with_parameters
+from .requests import checked
+
+
+@dataclass(slots=True)
+class Record:
+    """One line of the usage log. It holds no prompt, argument or answer."""
+
+    time: str
+    key: str | None = None  # its name
+    alias: str | None = None
+    status: int = 500
+    error: str | None = None
+    finish_reason: str | None = None
+    tools: list[str] = field(default_factory=list)  # those that the model called, passed on or not
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    latency_ms: float = 0.0
+    stream: bool = False
+    simulated: bool = False
+    dropped: list[str] = field(default_factory=list)
+
+
+async def relay(
+    body: Json, caller: Caller, transport: Transport, upstream_keys: Collection[str], record: Record
+) -> Json:
+    """The completion, noted in `record` on the way. Raises InputError or Refusal."""
+    dropped = record.dropped
+    record.alias = body["model"][:100]
+    model = caller.model(body["model"])
+    record.simulated = model.simulated
+    request = dialects.read_request("openai-chat", body)
+    record.stream = request.stream
+    caller.check_tools([*(tool.name for tool in request.tools), *request.choice.names])
+    request = checked(request, body, model, dropped)
+    model = with_parameters(model, body, dropped)
+
+    sent = lower(tuple(request.tools), model.target)
+    conversation = Conversation(caller.memory, model, request.tools, request.messages)
+    if any("tool_calls" in message and "native" not in message for message in conversation.messages):
+        dropped.append("Earlier calls went without reasoning state: none is held for them with this history.")
+    wire = replace(
+        request,
+        messages=history.move(conversation.messages, model, sent, keep_untagged=True),
+        tools=sent.tools,
+        choice=Choice(request.choice.mode, tuple(map(sent.wire_name, request.choice.names))),
+    )
+    exchange = await transport.send(model, wire)
+
+    reply, usage = exchange.reply, exchange.reply.usage or Usage()
+    dropped += exchange.dropped
+    dropped += [f"{f.tool} {f.path}: {f.message}" for f in sent.findings if f.level in ("loss", "impossible")]
+    record.simulated = exchange.simulated
+    record.tools = [sent.author_name(call.name) or call.name for call in reply.tool_calls]
+    record.input_tokens, record.output_tokens = usage.input_tokens, usage.output_tokens
+    record.cached_tokens = usage.cached_tokens
+
+    finish = replies.finish_reason(exchange)
+    message = replies.message_of(reply, sent, upstream_keys, dropped)
+    record.finish_reason = finish
+    if not reply.failure:
+        conversation.remember(message, reply)
+    return replies.completion(model.alias, message, finish, reply.usage)
