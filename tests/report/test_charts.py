@@ -11,7 +11,7 @@ from toolmatrix import charts
 from toolmatrix.charts.theme import label
 from toolmatrix.values import TEN_MODES, InputError
 
-CHARTS = [getattr(charts, name) for name in charts.__all__ if name not in ("show", "cell_at")]
+CHARTS = [getattr(charts, name) for name in charts.__all__ if name not in ("show", "cell_at", "handoff")]
 CHARTS.append(partial(charts.failure_modes, by="model"))
 
 

@@ -72,6 +72,23 @@ def test_the_command_writes_one_file_with_an_example_of_each_failure(tmp_path):
     assert page.count("* plotly.js v") == 1
 
 
+def test_the_side_suites_get_their_grids_only_when_they_ran(tmp_path):
+    side = [trial(suite="keywords", case="enum"), trial(suite="handoff", case="handoff_plain", source="a")]
+    for trials in ([], side):
+        path = report.write_report(results_of(trial(), *trials), tmp_path / "page.html")
+        headings = re.findall("<h2>(.*?)</h2>", path.read_text(encoding="utf-8"))
+        assert ("Schema keywords" in headings) == ("Failover" in headings) == bool(trials)
+
+
+def test_logged_traffic_clears_no_model_and_claims_nothing_about_handlers(tmp_path):
+    trials = [*many(60), trial("fail", "unknown_tool", model="b"), *(trial(model=f"m{n}") for n in range(30))]
+    path = report.write_report(results_of(*trials, kind="import"), tmp_path / "page.html")
+    page = path.read_text(encoding="utf-8")
+    assert "leave out the 2 models" in page
+    assert "Can be used" not in page
+    assert "handled safely" not in page.lower()
+
+
 def test_a_path_that_cannot_be_written_is_named_and_leaves_nothing(tmp_path):
     (tmp_path / "taken").mkdir()
     with pytest.raises(InputError, match="taken"):

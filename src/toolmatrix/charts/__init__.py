@@ -6,6 +6,7 @@ from ..reading.results import Results
 from .display import show
 from .failures import conversion_spec, failure_modes_spec, streaming_spec
 from .grid import cell_at
+from .handoffs import handoff_spec
 from .matrices import incompatibility_spec, matrix_spec
 from .theme import figure
 from .usage import cost_spec, latency_spec, tokens_spec
@@ -18,6 +19,7 @@ __all__ = [
     "conversion",
     "cost",
     "failure_modes",
+    "handoff",
     "incompatibility",
     "latency",
     "matrix",
@@ -50,6 +52,11 @@ def streaming(results: Results) -> "Figure":
 def conversion(results: Results) -> "Figure":
     """Pass rates with schemas converted and as written, on the cases that ran both ways."""
     return figure(conversion_spec(results))
+
+
+def handoff(results: Results, *, unchanged: bool = False) -> "Figure":
+    """Every ordered pair of aliases. `unchanged` shows how a naive client fares."""
+    return figure(handoff_spec(results, unchanged))
 
 
 def latency(results: Results) -> "Figure":

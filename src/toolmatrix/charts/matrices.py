@@ -25,6 +25,9 @@ _HANDLING = {
     "error": "outage, handled safely",
     "skip": "not tested",
 }
+_SAFELY = "Handled safely: no handler ran on bad arguments, and no write ran twice."
+# A log does not show what the handlers did.
+_IN_LOGS = {status: words.removesuffix(", handled safely") for status, words in _HANDLING.items()}
 
 
 def matrix_spec(results: Results) -> Spec:
@@ -61,16 +64,16 @@ def incompatibility_spec(results: Results) -> Spec:
     rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [
         (_PLANTED, mode) for mode in TEN_MODES if mode in planted
     ]
+    logged = results.run.kind == "import"
     tile = {_BY_ITSELF: _occurrences, _PLANTED: _guard_checks}
     return grid(
         "The ten incompatibilities",
         rows,
         aliases(results),
         {(row, model): tile[row[0]](row[1], own[row[0]]) for row in rows for model, own in by_model.items()},
-        note="Trials in which each occurred, and the 95% Wilson interval. "
-        "Handled safely: no handler ran on bad arguments, and no write ran twice.",
+        note=f"Trials in which each occurred, and the 95% Wilson interval. {'' if logged else _SAFELY}",
         simulated=simulated_note(results.trials),
-        meanings=_HANDLING,
+        meanings=_IN_LOGS if logged else _HANDLING,
         name=lambda row: row[1],
         section=lambda row: row[0],
     )

@@ -23,6 +23,14 @@ _STANDINGS = {
     "doubtful": ("mixed", "? Undecided", "Some calls failed, but there were too few trials to rule."),
     "unrated": ("error", "? Undecided", "No pass rate could be measured."),
     "no-go": ("fail", "✗ No-go", "Cannot be used as it is."),
+    # Logs do not say which call was the right one, so they clear no model.
+    "logged failures": ("mixed", "◐ Failures", "Some requests failed a check."),
+    "logged passes": (
+        "pass",
+        "✓ Well formed",
+        "Every rated request passed. A log cannot show if a call was the right one.",
+    ),
+    "logged outages": ("error", "! Not rated", "No request could be rated."),
 }
 _BLAMES = {
     "schema": "the tool's schema",
@@ -65,9 +73,11 @@ def overview(results: Results, linked: bool) -> Markup:
         simulated=simulated_note(results.trials),
         stopped=results.run.stopped,
         noun=noun,
+        logged=results.run.kind == "import",
+        dense=len(models) > 10 or not models,
         groups=_grouped(models or directions),
         directions=_grouped(directions if models else []),
-        unsure=results.run.kind == "matrix" and any(e.standing in ("clean", "doubtful") for e in entries),
+        unsure=results.run.kind != "audit" and any(e.standing in ("clean", "doubtful") for e in entries),
         gated=results.run.settings.get("gate") and not results.run.settings.get("repeats"),
         reasons=reasons(results),
         rated=len(results.rated),
@@ -89,26 +99,35 @@ def _entries(results: Results) -> list[_Entry]:
     failures: dict[tuple[str, str], Counter[str]] = {}
     for model, source, mode in sorted(zip(found["model"], found["source"], found["mode"], strict=True)):
         failures.setdefault((model, source), Counter())[mode] += 1
+    logged = results.run.kind == "import"
     subjects = [(verdict, (verdict.model, verdict.source or "")) for verdict in decide(results).verdicts]
-    return [_entry(verdict, rates.get(key), failures.get(key, Counter())) for verdict, key in subjects]
+    return [
+        _entry(verdict, rates.get(key), failures.get(key, Counter()), logged) for verdict, key in subjects
+    ]
 
 
-def _entry(verdict: Verdict, rate: Any, failures: Counter[str]) -> _Entry:
+def _entry(verdict: Verdict, rate: Any, failures: Counter[str], logged: bool) -> _Entry:
     rated = rate is not None and rate.rated > 0
     standing: str = verdict.decision
-    if standing == "undecided":
+    if logged:
+        standing = "logged failures" if failures else "logged passes" if rated else "logged outages"
+    elif standing == "undecided":
         standing = "doubtful" if failures else "clean" if rated else "unrated"
-    if standing in ("no-go", "doubtful") and failures:
+    if standing in ("no-go", "doubtful", "logged failures") and failures:
         gist = " ".join(MODES[mode].meaning for mode, _ in failures.most_common(2))
-    elif standing in ("no-go", "unrated"):
+    elif standing in ("no-go", "unrated", "logged outages"):
         gist = " ".join(verdict.reasons)
     else:
-        limits = [condition.split(" (")[0] for condition in verdict.conditions]
-        words = "; ".join(limits if len(limits) < 3 else [limits[0], f"and {len(limits) - 1} more limits"])
-        gist = f"{words[:1].upper()}{words[1:]}." if limits else "No limits found."
+        gist = _limits(verdict)
     if rated and rate.errors:
         gist = f"{gist} {counted(rate.errors, 'trial')} lost to an outage.".lstrip()
     return _Entry(verdict, standing, gist, rate if rated else None)
+
+
+def _limits(verdict: Verdict) -> str:
+    limits = [condition.split(" (")[0] for condition in verdict.conditions]
+    words = "; ".join(limits if len(limits) < 3 else [limits[0], f"and {len(limits) - 1} more limits"])
+    return f"{words[:1].upper()}{words[1:]}." if limits else "No limits found."
 
 
 def _grouped(entries: list[_Entry]) -> list[tuple[tuple[str, str, str], list[_Entry]]]:

@@ -10,30 +10,18 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from ..charts.failures import conversion_spec, failure_modes_spec, streaming_spec
-from ..charts.matrices import cell_grid, incompatibility_spec
-from ..charts.schemas import keywords_spec
-from ..charts.theme import CONFIG, Spec
-from ..charts.usage import cost_spec, latency_spec, tokens_spec
+from ..charts.theme import CONFIG
 from ..reading.results import Results
-from ..reading.summary import aliases, cells, ranked_reasons, simulated_note, worst_cases
+from ..reading.summary import aliases, ranked_reasons, simulated_note
 from ..values import InputError
 from .markup import STYLE, render
 from .overview import overview
+from .sections import busiest_models, sections
 from .transcript import transcript
 
 FILE_NAME = "report.html"
 
-# plotly.js takes 4.7 MB. These keep the whole under 8, however large the run.
-_MOST_CELLS = 4000
-_ROOM_FOR_EXAMPLES = 1_500_000
-_ROWS_ON_A_PAGE = 24
-
-_ABOUT_CHECKS = "Each tile is one check on one alias. Outages count in no rate."
-_ABOUT_TILES = {
-    "matrix": "Each tile is one case on one model. A model may lack an ability and still be usable. "
-    "Guard checks plant a fault, to see that it is caught. Neither counts in a model's pass rate."
-}
+_ROOM_FOR_EXAMPLES = 1_500_000  # with plotly.js at 4.7 MB and the charts, the whole stays under 8
 
 
 def write_report(results: Results, path: str | Path | None = None) -> Path:
@@ -56,7 +44,8 @@ def write_report(results: Results, path: str | Path | None = None) -> Path:
 
 
 def _page(results: Results) -> str:
-    parts = [(title, words, [s for s in specs if s["data"]]) for title, words, specs in _parts(results)]
+    charted = busiest_models(results)
+    parts = [(title, words, [s for s in specs if s["data"]]) for title, words, specs in sections(charted)]
     specs = [spec for _, _, drawn in parts for spec in drawn]
     found = ranked_reasons(results.trials) if results.folder else []
     room = _ROOM_FOR_EXAMPLES // max(len(found), 5)
@@ -70,6 +59,7 @@ def _page(results: Results) -> str:
         simulated=simulated_note(results.trials),
         overview=overview(results, linked=bool(found)),
         parts=[part for part in parts if part[2]],
+        uncharted=len(aliases(results)) - len(aliases(charted)),
         examples=[(reason, transcript(results, reason.example, room)) for reason in found],
         models=list(_models(results)),
         # Nothing in the data can close its script element, or open a comment in it.
@@ -79,44 +69,6 @@ def _page(results: Results) -> str:
         scripts=[Markup(script) for script in scripts],
         hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
     )
-
-
-def _parts(results: Results) -> Iterator[tuple[str, str, list[Spec]]]:
-    """Each section's title, a few words for a newcomer, and its charts."""
-    yield "What was tested", _ABOUT_TILES.get(results.run.kind, _ABOUT_CHECKS), list(_matrix_pages(results))
-    if results.trials.empty:
-        return
-    failures = [failure_modes_spec(results, "model")]
-    if 1 < results.trials["provider"].nunique() < results.trials["model"].nunique():
-        failures.append(failure_modes_spec(results, "provider"))
-    if results.run.kind == "audit":  # the rest would describe our own stand-in upstream
-        yield "What breaks", "What was lost or changed on the way through the gateway.", failures
-        return
-    yield (
-        "What breaks",
-        "Ten ways in which tool calls are known to go wrong, then every failure by its cause.",
-        [incompatibility_spec(results), *failures, streaming_spec(results), conversion_spec(results)],
-    )
-    yield (
-        "Schema keywords",
-        "Which features of JSON Schema each model takes and keeps to.",
-        [keywords_spec(results)],
-    )
-    usage = [latency_spec(results), tokens_spec(results), cost_spec(results)]
-    yield (
-        "Time, tokens and cost",
-        "Measured on the requests of this run.",
-        usage,
-    )
-
-
-def _matrix_pages(results: Results) -> Iterator[Spec]:
-    """In pieces that fit a screen or a sheet, each with the models' names above it."""
-    table, left_out = worst_cases(cells(results), min(_MOST_CELLS // max(len(aliases(results)), 1), 240))
-    pages = table.groupby(["suite", "case"], sort=False).ngroup() // _ROWS_ON_A_PAGE
-    count = pages.nunique()
-    for number, (_, rows) in enumerate(table.groupby(pages), 1):
-        yield cell_grid(results, rows, f"Part {number} of {count}. {left_out}" if count > 1 else left_out)
 
 
 def _models(results: Results) -> Iterator[list[str]]:

@@ -1,5 +1,10 @@
 const { config, charts } = JSON.parse(document.getElementById("charts").textContent);
 
+// On paper nobody can open a verdict to read its conditions.
+addEventListener("beforeprint", () => {
+  for (const verdict of document.querySelectorAll(".tm-verdict, .tm-directions")) verdict.open = true;
+});
+
 // One at a time, so that the first screen answers while the rest are drawn.
 addEventListener("load", async () => {
   for (const [place, element] of document.querySelectorAll(".chart").entries()) {
