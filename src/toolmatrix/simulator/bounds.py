@@ -63,12 +63,12 @@ def _example(pattern: str) -> str:
     return text
 
 
-def _number(value: float, node: Json) -> Any:
+def _number(value: Any, node: Json) -> Any:
     low, high = node.get("exclusiveMinimum", -math.inf), node.get("exclusiveMaximum", math.inf)
     if not low < value < high:
         step = min(1, (high - low) / 2)
         value = low + step if value <= low else high - step
-    value = min(max(value, node.get("minimum", low)), node.get("maximum", high))
+    value = min(max(value, node.get("minimum", -math.inf)), node.get("maximum", math.inf))
     if isinstance(unit := node.get("multipleOf"), int) and unit and value % unit:
         value -= value % unit
         value += unit * (value <= low or value < node.get("minimum", value))
