@@ -307,7 +307,8 @@ def test_faults_depend_on_neither_concurrency_nor_an_earlier_run():
     assert 0 < sum(",}" in reply for reply in first) < 36
 
 
-def test_the_demo_shows_the_ten_modes(tmp_path):
+@pytest.mark.slow
+def test_the_demo_shows_the_ten_modes_at_partial_rates(tmp_path):
     import toolmatrix as tm
     from toolmatrix.values.modes import TEN_MODES
 
