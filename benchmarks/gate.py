@@ -154,7 +154,7 @@ def main():
     for cells in (1, 200):
         good, bad = exact(POLICY.good, cells), exact(POLICY.bad, cells)
         no_go, not_go = 1 - (1 - good["bad"]) ** cells, 1 - good["good"] ** cells
-        print(f"  {cells} cells: wrong go {bad['good']:.1%}, wrong no-go {no_go:.1%}, not go {not_go:.1%}")
+        print(f"  gate of {cells}: wrong go {bad['good']:.1%}, wrong no-go {no_go:.1%} ({not_go:.1%} not go)")
 
     print("compare, 20 cells: pairs of runs with a regression")
     for name, rates in [("at 98%", [0.98] * 20), ("at 60%", [0.6] * 20), ("the mix", MIX * 2)]:

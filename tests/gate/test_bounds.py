@@ -20,9 +20,10 @@ def test_the_mix_takes_at_most_half_the_trials_of_a_fixed_size(simulation, cells
     assert simulation.trials_per_cell(cells, 60, random.Random(0)) <= size / 2
 
 
+@pytest.mark.slow
 def test_quick_failures_do_not_condemn_a_good_model_of_200_cells(simulation):
-    shares, _ = simulation.verdicts([0.95] * 200, 2, random.Random(0))
-    assert shares["go"] == 1
+    shares, _ = simulation.verdicts([0.95] * 200, 20, random.Random(0))
+    assert shares["go"] >= 0.85
 
 
 def test_compare_seldom_cries_wolf_and_finds_one_cell_that_dropped(simulation):

@@ -49,9 +49,7 @@ def test_a_fixed_run_is_judged_on_all_its_trials(cell):
 def test_a_thin_run_says_what_to_do_and_still_lists_conditions(cell):
     trials = cell("." * 12, deviations=("missing_id",)) + cell("...", "text_only", [None])
     found = verdict(trials, settings={"repeats": 3})
-    assert found.reasons == (
-        "No failure in 15 trials, but that is too few trials of each case to be sure: run with --gate.",
-    )
+    assert found.reasons == ("No failure in 15 trials; too few to be sure: run with --gate.",)
     assert (found.decision, found.conditions) == ("undecided", ("sends no call ids",))
 
 

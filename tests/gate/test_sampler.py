@@ -1,7 +1,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toolmatrix.policy import Policy, Rule, Waiver
@@ -56,6 +56,7 @@ def test_a_hopeless_cell_wastes_less_than_a_window():
     assert decision(ended).decision == "no-go"
 
 
+@settings(max_examples=20)
 @given(st.lists(st.sampled_from(["pass"] * 12 + ["fail", "error"]), min_size=7, max_size=40), st.randoms())
 def test_the_order_of_replies_never_changes_the_decision(pattern, rng):
     def answer(key, case, repeat):

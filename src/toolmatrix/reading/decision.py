@@ -67,7 +67,7 @@ def decide(results: Results) -> Decision:
 
 def _by_cell(results: Results) -> dict[Subject, dict[CellKey, list[Row]]]:
     table = results.trials[list(Row._fields)].sort_values("repeat", kind="stable")
-    columns = [table[name].to_numpy(object, na_value=None) for name in Row._fields]
+    columns = [table[name].to_numpy(object, na_value=None) for name in table]  # type: ignore[call-overload]
     subjects: dict[Subject, dict[CellKey, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in map(Row._make, zip(*columns, strict=True)):
         subjects[row.model, row.source][row.suite, row.case, row.stream, row.schemas, row.source].append(row)

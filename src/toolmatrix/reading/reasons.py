@@ -9,7 +9,7 @@ from ..cases import ABILITIES
 from ..dialects import DEVIATIONS
 from ..sequential import Cell
 from ..values import MODES, Case, Json, Outcome, Run
-from .wording import counted, listed, percent
+from .wording import counted, listed
 
 _LACKS = ABILITIES | {"unchanged_history": "does not take a history that is passed on unchanged"}
 
@@ -45,19 +45,16 @@ class Judged:
 
     @property
     def name(self) -> str:
-        row = self.rows[0]
-        variant = ["streamed"] * row.stream + ["schemas as written"] * (row.schemas == "as-written")
-        return f"{row.case} ({', '.join(variant)})" if variant else row.case
+        return self.case.name + " (streamed)" * self.rows[0].stream
 
 
 def failures(judged: Judged) -> str:
     case, cell = judged.case, judged.cell
     text = f"{judged.name}: {_failed(judged.rows)}"
+    never = [tool for tool, seen in cell.unproven.items() if tool and seen["fail"] > 1]
     if case.inject:
         text += " after a bad call was planted"
-    elif cell.passed and (
-        never := [tool for tool, seen in cell.unproven.items() if tool and seen["fail"] > 1]
-    ):
+    elif never and cell.passed:
         text += f", and {listed(never)} never passed"
     if case.ability:
         text += f", and the policy requires {case.ability}"
@@ -90,31 +87,22 @@ def outages(rows: Sequence[Row]) -> Iterator[str]:
 
 def too_few(still_open: Sequence[Judged], binding: Sequence[Judged], run: Run) -> Iterator[str]:
     thin = [j for j in still_open if j.cell.sampled and j.cell.passed + j.cell.failed]
-    for judged in thin:
-        if judged.cell.passed + judged.cell.failed >= judged.cell.limit:
-            rates = (
-                f"the bad rate of {percent(judged.cell.bad)} and the good one of {percent(judged.cell.good)}"
-            )
-            yield f"{judged.name} lies between {rates}. Mend it, or give it a rule or a waiver."
-            return
-    if thin:
+    between = [j.name for j in thin if j.cell.passed + j.cell.failed >= j.cell.limit]
+    if between:
+        yield f"The rate of {listed(between)} lies between bad and good. Mend it, or add a rule or a waiver."
+    elif thin:
         passed, rated = _passed(row for j in binding if j.cell.sampled for row in j.rows)
-        seen = (
-            f"No failure in {counted(rated, 'trial')}"
-            if passed == rated
-            else f"{passed:,} of {rated:,} passed"
-        )
+        failed = counted(rated - passed, "failure") if passed < rated else "No failure"
         flags = "--gate and no --repeats" if run.settings.get("gate") else "--gate"
         advice = "" if stops_early(run) else f": run with {flags}"
-        yield f"{seen}, but that is too few trials of each case to be sure{advice}."
+        yield f"{failed} in {counted(rated, 'trial')}; too few to be sure{advice}."
 
 
 def untested(judged: Sequence[Judged], required: Sequence[str], run: Run) -> Iterator[str]:
+    only_probes = all(j.case.inject or (j.case.ability and not j.cell.sampled) for j in judged)
     if not judged:
         yield "No trial could be rated."
-    elif run.kind != "audit" and all(
-        j.case.inject or (j.case.ability and not j.cell.sampled) for j in judged
-    ):
+    elif only_probes and run.kind != "audit":
         yield "Only abilities and guards were probed, which gives no pass rate: add the core suite."
     elif missing := [name for name in required if all(j.case.ability != name for j in judged)]:
         yield f"The policy requires {listed(missing)}, which no case in this run tested."
