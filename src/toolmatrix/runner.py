@@ -44,6 +44,7 @@ class Runner:
         with Store(self.plan.out, Redactor(secrets_of(models), self.plan.settings.redact)) as self._store:
             resumed = self._store.resume(self.run.fingerprint) if self.plan.resume else None
             self.run = resumed or self._store.begin(self.run)
+            self._store.finish(self.run.id, "It has not finished.")  # what a reader sees if we are killed
             self._stored = self._store.finished(self.run.id) if resumed else {}
             try:
                 await self._lanes()

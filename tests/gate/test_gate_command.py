@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -10,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from canned import Answer, Canned, chat, error
+from local_servers import program
 from typer.testing import CliRunner
 
 import toolmatrix as tm
@@ -99,9 +99,10 @@ def test_a_bad_policy_is_refused_with_its_line_before_anything_runs(policy, mess
 
 
 @pytest.mark.real
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
 def test_the_github_actions_recipe_passes_actionlint():
     page = (ROOT / "docs" / "gate.md").read_text(encoding="utf-8")
     [recipe] = [block for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if "jobs:" in block]
-    checked = subprocess.run(["actionlint", "-"], input=recipe, capture_output=True, encoding="utf-8")
+    checked = subprocess.run(
+        [program("actionlint", "actionlint"), "-"], input=recipe, capture_output=True, encoding="utf-8"
+    )
     assert checked.returncode == 0, checked.stdout

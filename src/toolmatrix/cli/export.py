@@ -15,10 +15,10 @@ def export(
 ) -> None:
     """Print the latest run's trials, one a line."""
     from ..reading.export import export_lines
-    from .terminal import printable
+    from ..values.text import visible
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # the same bytes on every system
     lines = export_lines(folder, format, run)
-    sys.stdout.writelines(map(printable, lines) if sys.stdout.isatty() else lines)
+    sys.stdout.writelines(map(visible, lines) if sys.stdout.isatty() else lines)
     sys.stdout.flush()  # here, where typer turns a closed pipe into a quiet exit

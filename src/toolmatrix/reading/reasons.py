@@ -132,16 +132,20 @@ def _ability_conditions(judged: Sequence[Judged]) -> Iterator[str]:
     for j in judged:
         if j.case.ability:
             probes[j.case.ability] += j.rows
-    unclear = []
+    unclear, keywords = [], []
     for ability, rows in probes.items():
         passed, rated = _passed(rows)
         modes = {mode for row in rows if row.outcome == "fail" for mode in row.modes}
         if passed == rated:
             continue
-        if modes & _SHOWS_A_LACK or ability.startswith("keyword:") or (rated > 1 and not passed):
+        if ability.startswith("keyword:"):
+            keywords.append(ability.removeprefix("keyword:"))
+        elif modes & _SHOWS_A_LACK or (rated > 1 and not passed):
             yield f"{_LACKS.get(ability, f'lacks {ability}')} ({_failed(rows)})"
         else:
             unclear.append(ability)
+    if keywords:
+        yield f"does not honour {counted(len(keywords), 'schema feature')}: {listed(keywords)}"
     if unclear:
         yield f"not confirmed, since a probe failed for another reason: {listed(unclear)}"
 

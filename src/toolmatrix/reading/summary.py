@@ -23,7 +23,7 @@ STATUSES = {
     "pass": ("✓", "all passed"),
     "mixed": ("◐", "some failed"),
     "fail": ("✗", "all failed"),
-    "condition": ("◇", "ability missing"),
+    "condition": ("◇", "ability missing or unreliable"),
     "guarded": ("◆", "planted fault caught"),
     "error": ("!", "outage, not rated"),
     "skip": ("–", "skipped"),

@@ -1,0 +1,136 @@
+"""Install and start Ollama and llama.cpp on loopback, both serving SmolLM2-135M.
+
+The model was not trained for tools, so it fails often, in real ways. Downloads are kept in .cache/.
+"""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from huggingface_hub import snapshot_download
+
+TEMPLATES = Path(__file__).parent / "real"
+CACHE = Path(__file__).parent.parent / ".cache"
+PACKAGES = {"ollama": "ollama=0.24.0=cpu*", "llama.cpp": "llama.cpp=9222=cpu*", "actionlint": "actionlint"}
+
+
+def program(package, name):
+    """The path of a program from conda-forge, which is installed on first use."""
+    path = CACHE / package / "bin" / name
+    if not path.exists():
+        command = [
+            "micromamba",
+            "create",
+            "-qy",
+            "-p",
+            CACHE / package,
+            "-c",
+            "conda-forge",
+            PACKAGES[package],
+        ]
+        subprocess.run(command, check=True)
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def serving(command, health, log, env=None):
+    """Run a server until the block ends. Its `health` URL says when it is ready."""
+    CACHE.mkdir(exist_ok=True)
+    with (CACHE / log).open("wb") as output:
+        process = subprocess.Popen(command, env=os.environ | (env or {}), stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + 180
+        while not _answers(health):
+            assert process.poll() is None and time.monotonic() < deadline, (
+                f"It did not start: see {CACHE / log}"
+            )
+            time.sleep(0.2)
+        yield
+    finally:
+        children = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+        for each in [*children, process]:
+            each.kill()
+        process.wait()
+
+
+def _answers(url):
+    try:
+        with urllib.request.urlopen(url, timeout=5):
+            return True
+    except OSError:
+        return False
+
+
+@contextmanager
+def ollama():
+    """Yields the base URL. The model's id is smol."""
+    host, binary = f"127.0.0.1:{free_port()}", program("ollama", "ollama")
+    env = {
+        "OLLAMA_HOST": host,
+        "OLLAMA_MODELS": str(CACHE / "models"),
+        "OLLAMA_NO_CLOUD": "1",
+        "HOME": str(CACHE),
+    }
+    folder = CACHE / "smol"
+    wanted = ["*.json", "merges.txt", "model.safetensors"]
+    if not (folder / "model.safetensors").exists():
+        snapshot_download(
+            "HuggingFaceTB/SmolLM2-135M-Instruct",
+            local_dir=folder,
+            allow_patterns=wanted,
+            ignore_patterns="*/*",
+        )
+    shutil.copy(TEMPLATES / "Modelfile", folder)
+    with serving([binary, "serve"], f"http://{host}/", "ollama.log", env):
+        subprocess.run(
+            [binary, "create", "smol"], cwd=folder, env=os.environ | env, check=True, capture_output=True
+        )
+        yield f"http://{host}/v1"
+
+
+@contextmanager
+def llama_cpp():
+    """Yields the base URL. It serves the weights that Ollama converted, so start that first."""
+    weights, port = CACHE / "smol.gguf", free_port()
+    if not weights.exists():
+        converted = max((CACHE / "models/blobs").iterdir(), key=lambda blob: blob.stat().st_size)
+        subprocess.run(
+            [program("llama.cpp", "llama-quantize"), converted, weights, "Q8_0"],
+            check=True,
+            capture_output=True,
+        )
+    command = [
+        program("llama.cpp", "llama-server"),
+        "-m",
+        weights,
+        "--alias",
+        "smol",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    command += [
+        "--jinja",
+        "--chat-template-file",
+        TEMPLATES / "chatml.jinja",
+        "-t",
+        "1",
+        "-c",
+        "8192",
+        "-np",
+        "1",
+    ]
+    with serving(command, f"http://127.0.0.1:{port}/health", "llama.cpp.log"):
+        yield f"http://127.0.0.1:{port}/v1"
