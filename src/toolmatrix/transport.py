@@ -24,6 +24,7 @@ CONNECT_SECONDS = 10.0
 PATIENCE = 5  # a reply that keeps trickling in gets this many times the model's timeout in all
 
 _HEADERS = {"content-type": "application/json", "user-agent": f"toolmatrix/{__version__}"}
+_NOTICES = ("retry-after", "dropped", "dropped-params", "warning")  # how the names of those that we keep end
 
 
 @lru_cache(maxsize=256)
@@ -88,6 +89,7 @@ class Transport:
             ttft_ms=_first_token_ms(reply, response, start),
             dropped=dropped,
             simulated=model.simulated or "x-simulated" in headers,
+            notices={name: text for name, text in headers.multi_items() if name.endswith(_NOTICES)},
         )
 
     async def _post(self, model: Model, url: str, content: bytes) -> _Response:

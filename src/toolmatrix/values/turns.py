@@ -1,6 +1,6 @@
 """The record of one run of the call loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .tools import Json
@@ -23,7 +23,7 @@ class CallResult:
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """One HTTP request and what came of it. It holds no header, so no key."""
+    """One HTTP request and what came of it. It holds no request header, so no key."""
 
     model: str  # the alias
     url: str
@@ -39,6 +39,7 @@ class Exchange:
     simulated: bool = False
     results: tuple[CallResult, ...] = ()
     faults: tuple[str, ...] = ()  # what validation found wrong with the reply as a whole
+    notices: dict[str, str] = field(default_factory=dict)  # response headers on waiting or dropped options
 
     @property
     def modes(self) -> list[str]:

@@ -1,0 +1,96 @@
+"""Probes of the options that go up with a request: tool_choice, strict and the parallel switch."""
+
+from dataclasses import replace
+from functools import partial
+
+from ..simulator import Conversation
+from ..values import Choice, Request, Tool
+from .link import WEATHER, Link, Probe, Trip, lost, usable
+
+_TOOLS = (WEATHER, replace(WEATHER, name="get_time"), replace(WEATHER, name="get_population"))
+_SUBSET = (WEATHER.name, "get_time")
+_NO_SUBSET = ("anthropic",)
+_NO_PARALLEL_SWITCH = ("gemini", "gemini-interactions")
+
+
+async def _offer(link: Link, request: Request, ability: str) -> Trip:
+    """A gateway that openly refuses an option misleads nobody, so that is a condition."""
+    trip = await link.send(request)
+    if not trip.record:
+        raise lost("option_dropped", trip.refusal().verdict.reason, ability)
+    return usable(trip)
+
+
+async def _choice(choice: Choice, ability: str, link: Link) -> None:
+    trip = await _offer(link, Request((), _TOOLS, choice), ability)
+    wanted, got = _effect(choice.mode, choice.names, _TOOLS), _effect_of(trip.arrived)
+    if got == wanted:
+        return
+    change = f'tool_choice asked for "{wanted}", and arrived as "{got}"'
+    widened = got == _effect(choice.mode, (), _TOOLS)
+    if choice.names == _SUBSET and widened and link.dialect in _NO_SUBSET:
+        raise lost("option_dropped", f"{change}: {link.dialect} has no subset. {trip.openness}", ability)
+    raise lost("tool_choice_ignored", f"{change}. {trip.openness}")
+
+
+def _effect_of(arrived: Conversation) -> str:
+    """Leaving tools out is as good as naming the others."""
+    return _effect(arrived.choice, arrived.allowed or tuple(arrived.tools), ())
+
+
+def _effect(mode: str, names: tuple[str, ...], tools: tuple[Tool, ...]) -> str:
+    allowed = sorted(names or (tool.name for tool in tools))
+    if mode == "none" or not allowed:
+        return "no call"
+    which = "any tool" if len(allowed) == len(_TOOLS) else " or ".join(allowed)
+    return f"{'must' if mode == 'required' else 'may'} call {which}"
+
+
+async def _strict(link: Link) -> None:
+    trip = await _offer(link, Request((), (replace(WEATHER, strict=True),)), "strict")
+    if not any(map(trip.arrived.is_strict, trip.arrived.tools)):
+        form = "the mode VALIDATED" if link.dialect.startswith("gemini") else "strict on the tool"
+        raise lost(
+            "option_dropped", f"strict was dropped, though {link.dialect} takes {form}. {trip.openness}"
+        )
+
+
+async def _strict_unset(link: Link) -> None:
+    trip = await link.ask(Request((), (WEATHER,)))
+    if any(map(trip.arrived.is_strict, trip.arrived.tools)):
+        raise lost("schema_altered", f"A tool that is not strict arrived as strict. {trip.openness}")
+    declared = trip.record.body.get("tools", ()) if trip.record else ()
+    if link.dialect == "openai-responses" and any(tool.get("strict") is None for tool in declared):
+        reason = "The tool arrived with no strict flag, which Responses takes as strict where it can."
+        raise lost("schema_altered", f"{reason} {trip.openness}")
+
+
+async def _parallel_off(link: Link) -> None:
+    trip = await _offer(link, Request((), (WEATHER,), parallel=False), "parallel_off")
+    if not trip.arrived.parallel:
+        return
+    change = "parallel_tool_calls: false was dropped"
+    if link.dialect in _NO_PARALLEL_SWITCH:
+        reason = f"{change}: {link.dialect} has no such switch. {trip.openness}"
+        raise lost("option_dropped", reason, "parallel_off")
+    raise lost("option_dropped", f"{change}. {trip.openness}")
+
+
+async def _parallel_on(link: Link) -> None:
+    trip = await _offer(link, Request((), (WEATHER,), parallel=True), "parallel_calls")
+    if not trip.arrived.parallel:
+        raise lost("option_dropped", f"parallel_tool_calls: true arrived as false. {trip.openness}")
+
+
+PROBES: dict[str, Probe] = {
+    "choice_auto": partial(_choice, Choice(), "auto_choice"),
+    "choice_none": partial(_choice, Choice("none"), "none_choice"),
+    "choice_required": partial(_choice, Choice("required"), "required_choice"),
+    "choice_named": partial(_choice, Choice("required", ("get_time",)), "forced_calls"),
+    "choice_subset": partial(_choice, Choice("auto", _SUBSET), "allowed_subset"),
+    "choice_subset_required": partial(_choice, Choice("required", _SUBSET), "allowed_subset"),
+    "strict": _strict,
+    "strict_unset": _strict_unset,
+    "parallel_off": _parallel_off,
+    "parallel_on": _parallel_on,
+}

@@ -1,0 +1,180 @@
+"""Send every probe to every alias, and store each as a trial."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..blocking import wait_for
+from ..config import credentials, secrets_of
+from ..config.endpoints import vendor_of
+from ..judging import Verdict, columns
+from ..plan import Plan
+from ..redaction import Redactor
+from ..simulator import Simulator
+from ..store import Store
+from ..transport import Transport
+from ..values import Evidence, InputError, Model, Request, Run, Tool, Trial, digest
+from . import histories, options, replies
+from .link import Ended, Link, Probe, Stop, Upstream, lost, usable
+from .schemas import schema_probes, tool_probe
+from .setup import UPSTREAM_PORT
+
+if TYPE_CHECKING:
+    from ..reading.results import Results
+
+AT_ONCE = 4  # also the most probes that can go astray before the first is noticed
+TIMEOUT = 30.0  # seconds; the simulator answers at once, so a longer silence is the gateway's
+
+
+class Check(NamedTuple):
+    name: str
+    probe: Probe
+    tool: Tool | None = None
+
+
+def audit_gateway(
+    models: Sequence[Model | str] | str,
+    *,
+    config: str | Path | None = None,
+    tools: Any = None,
+    upstream_port: int = UPSTREAM_PORT,
+    out: str | Path = "results",
+) -> "Results":
+    """Each alias is a model on the gateway whose upstream is 127.0.0.1 at `upstream_port`.
+
+    If a probe does not get there, the audit ends at once and `results.run.stopped` says why.
+    """
+    from ..reading.results import load_results
+
+    plan = Plan(models=models, config=config, tools=tools, out=out)
+    if not plan.models:
+        raise InputError("Name the aliases to audit. `toolmatrix audit --print-config` shows the setup.")
+    for model in plan.aliases:
+        if model.simulated or vendor_of(model.base_url):
+            raise InputError(f"{model.alias} is not on a gateway: give it your gateway's base_url.")
+        credentials(model)
+    with ExitStack() as held:
+        audit = _Audit(plan, Upstream(_listen(held, upstream_port)))
+        return load_results(out, wait_for(audit.execute()))
+
+
+def _listen(held: ExitStack, port: int) -> Simulator:
+    if not isinstance(port, int) or not 0 < port < 65536:
+        raise InputError(f"The upstream port must be a whole number from 1 to 65535, not {port!r}.")
+    try:
+        return held.enter_context(Simulator(port, any_model=True))
+    except OSError:
+        raise InputError(f"Cannot listen on port {port}. Free it, or choose another upstream port.") from None
+
+
+async def _reach(link: Link) -> None:
+    """One tiny request, which is all that a gateway still pointed at a vendor will be charged for."""
+    try:
+        trip = await link.send(Request(()))
+    except Ended:
+        if link.dialect or 200 <= link.sent[-1].status < 300:
+            raise
+    else:
+        if trip.record:
+            usable(trip)
+            return
+    reply, status = link.sent[-1].reply, link.sent[-1].status
+    if not status:
+        raise Stop(f"The gateway of {link.model.alias} gave no answer: {reply.detail}", reply.failure or "")
+    stop = link.elsewhere("did not reach the simulator")
+    raise Stop(f"{stop.verdict.reason} It answered HTTP {status}: {reply.detail}", reply.failure or "")
+
+
+_REACH = Check("reaches_upstream", _reach)
+
+
+class _Audit:
+    def __init__(self, plan: Plan, upstream: Upstream) -> None:
+        self._plan, self._upstream, self._transport = plan, upstream, Transport()
+        self._tools = plan.catalogue if plan.tools else ()
+        built_in = replies.PROBES | options.PROBES | histories.PROBES | schema_probes()
+        self._checks = [Check(name, probe) for name, probe in built_in.items()]
+        self._checks += [Check(f"tool_{tool.name}", tool_probe(tool), tool) for tool in self._tools]
+        self._last = [Check(name, probe) for name, probe in replies.ERROR_PROBES.items()]
+        self._dialects: dict[str, str] = {}  # each alias's upstream
+        self._stopped = ""
+
+    async def execute(self) -> int:
+        models = [replace(model, timeout=min(model.timeout, TIMEOUT)) for model in self._plan.aliases]
+        with Store(self._plan.out, Redactor(secrets_of(models), self._plan.settings.redact)) as self._store:
+            self._run = self._store.begin(self._describe())
+            try:
+                await self._each([(model, _REACH) for model in models], 1)
+                await self._each([(model, check) for check in self._checks for model in models], AT_ONCE)
+                await self._each([(model, check) for check in self._last for model in models], 1)
+            finally:
+                await self._transport.aclose()
+                self._store.finish(self._run.id, self._stopped)
+        return self._run.id
+
+    def _describe(self) -> Run:
+        models = {m.alias: asdict(m) | {"headers": dict.fromkeys(m.headers, "")} for m in self._plan.aliases}
+        tools = {tool.name: tool.fingerprint for tool in self._tools}
+        planned = len(models) * len([_REACH, *self._checks, *self._last])
+        settings = {"suites": ["audit"], "repeats": 1, "planned": planned}
+        fingerprint = digest([models, tools])
+        return Run(kind="audit", fingerprint=fingerprint, models=models, tools=tools, settings=settings)
+
+    async def _each(self, jobs: Sequence[tuple[Model, Check]], at_once: int) -> None:
+        waiting = iter(jobs)
+
+        async def work() -> None:
+            while not self._stopped and (job := next(waiting, None)):
+                self._keep(job[1], *await self._settle(*job))
+
+        await asyncio.gather(*(work() for _ in range(at_once)))
+
+    async def _settle(self, model: Model, check: Check) -> tuple[Link, Ended]:
+        """After an outage, try again if the gateway is up. A second crash on one probe is a fault."""
+        link, ended = await self._play(model, check)
+        if ended.verdict.outcome != "error" or self._stopped:
+            return link, ended
+        _, control = await self._play(model, _REACH)
+        if control.verdict.outcome != "pass" or self._stopped:
+            return link, ended
+        link, ended = await self._play(model, check)
+        if ended.verdict.outcome == "error" and link.sent[-1].status == 500:
+            reason = f"The gateway fails on this probe, with HTTP 500: {ended.verdict.reason}"
+            return link, lost("request_rejected", reason)
+        return link, ended
+
+    async def _play(self, model: Model, check: Check) -> tuple[Link, Ended]:
+        known = "" if check is _REACH else self._dialects[model.alias]
+        link = Link(model, self._transport, self._upstream, known)
+        try:
+            await check.probe(link)
+            ended = Ended(Verdict("pass"))
+        except Ended as early:
+            ended = early
+        if isinstance(ended, Stop):
+            self._stopped = self._stopped or ended.verdict.reason
+        self._dialects.setdefault(model.alias, link.dialect)
+        return link, ended
+
+    def _keep(self, check: Check, link: Link, ended: Ended) -> None:
+        # The gateway may name a real model, but none was asked. Deviations have probes of their own.
+        unreal: dict[str, Any] = {"model_id": None, "deviations": ()}
+        trial = Trial(
+            model=link.model.alias,
+            provider=f"simulated {link.dialect or 'upstream'}",
+            dialect=link.model.dialect,
+            simulated=True,
+            suite="audit",
+            case=check.name,
+            tool=check.tool.name if check.tool else None,
+            tool_hash=check.tool.fingerprint if check.tool else "",
+            stream=any("event-stream" in exchange.content_type for exchange in link.sent),
+            ability=ended.ability,
+            key=digest([link.model.alias, check.name]),
+            **columns(ended.verdict, link.sent) | unreal,
+        )
+        messages = tuple({k: v for k, v in message.items() if k != "native"} for message in link.messages)
+        self._store.add(self._run.id, trial, Evidence(messages, tuple(link.evidence)))
