@@ -8,7 +8,7 @@ from .asking import attempts
 from .blocking import wait_for
 from .config import resolve_model
 from .dialects import encode
-from .judging import is_outage
+from .judging import is_outage, is_refused
 from .loading import load_tools
 from .matrix import BYTES_PER_TOKEN
 from .schema import lower
@@ -31,13 +31,14 @@ class Culprit:
     message: str  # the endpoint's own
     requests: int
     note: str = ""  # why there is no tool or no path
+    simulated: bool = False
 
     def __str__(self) -> str:
         lines = [
             self.tool and f"{self.tool} is rejected at {self.path}",
             self.note,
             self.schema and f"Smallest rejected schema: {compact(self.schema)}",
-            f"The endpoint said: {self.message}",
+            f"The {'simulated ' * self.simulated}endpoint said: {self.message}",
             f"Requests: {self.requests}",
         ]
         return "\n".join(line for line in lines if line)
@@ -74,7 +75,8 @@ async def ashrink(
         search.found = replace(search.found, note=f"The search stopped early: {error}.")
     if search.found is None:
         return None
-    return replace(search.found, tool=sent.author_name(search.found.tool or ""), requests=search.requests)
+    name = sent.author_name(search.found.tool or "")
+    return replace(search.found, tool=name, requests=search.requests, simulated=search.simulated)
 
 
 class _Exhausted(Exception):
@@ -85,6 +87,7 @@ class _Search:
     def __init__(self, transport: Transport, model: Model, limit: int, budget: int | None) -> None:
         self.transport, self.model, self.limit, self.budget = transport, model, limit, budget
         self.requests = self.tokens = 0
+        self.simulated = False
         self.found: Culprit | None = None
         self._rejections: dict[tuple[Tool, ...], str | None] = {}  # the message, or None if accepted
 
@@ -147,10 +150,10 @@ class _Search:
             self.tokens += cost
             if exchange.reply.retryable and is_outage(exchange):
                 self._afford(cost)
-        reply = exchange.reply
+        reply, self.simulated = exchange.reply, exchange.simulated
         if is_outage(exchange) or reply.failure == "bad_envelope":
             raise ToolmatrixError(f"{self.model.alias} gave no verdict ({reply.failure}): {reply.detail}")
-        return reply.detail if reply.failure == "request_rejected" else None
+        return reply.detail if is_refused(exchange) else None
 
     def _afford(self, cost: int) -> None:
         if self.requests >= self.limit:

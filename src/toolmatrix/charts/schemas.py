@@ -12,9 +12,11 @@ from ..cases.keywords import FEATURES
 from ..dialects import declare
 from ..reading.results import Results
 from ..reading.summary import aliases, simulated_note
+from ..reading.wording import visible
 from ..schema import STATUSES, lint, lower, statuses
 from ..validation import SCHEMA_MODES
-from ..values import TARGETS, Finding, Target, Tool
+from ..values import TARGETS, Finding, InputError, Target, Tool
+from ..values.spelling import did_you_mean
 from .grid import Tile, grid
 from .theme import COLOURS, INK, MUTED, RULE, Spec, empty, figure
 
@@ -33,7 +35,9 @@ _KEYWORD_TILES = {
     "outage": ("error", "outage, not rated"),
 }
 _PAPER = f"background:white;color:{INK};border:1px solid {RULE};padding:8px 10px;text-align:left"
-_CODE = f"margin:0;background:none;color:{INK};font-size:11.5px;line-height:1.35;white-space:pre-wrap"
+_CODE = (
+    f"margin:0;background:none;color:{INK};font:11px/1.4 monospace;white-space:pre-wrap;word-break:break-word"
+)
 _MARKED = {"+": COLOURS["pass"], "-": "#fde0c2"}
 
 
@@ -82,51 +86,59 @@ def _worst_first(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: -list(STATUSES).index(finding.level))
 
 
+def pick(tools: Sequence[Tool], name: str | None) -> Tool:
+    """The tool of that name, or the first."""
+    for tool in tools:
+        if name in (None, tool.name):
+            return tool
+    raise InputError(f"There is no tool named {name!r}.{did_you_mean(str(name), [t.name for t in tools])}")
+
+
 def side_by_side(tool: Tool, targets: Sequence[Target] = TARGETS, *, strict: bool = False) -> View:
     """One tool as each target is sent it."""
-    texts = {target: _declared(tool, target, strict=strict) for target in targets}
-    cards = "".join(
-        f'<div style="{_PAPER}"><b>{escape(target)}</b><pre style="{_CODE}">{escape(text)}</pre></div>'
-        for target, text in texts.items()
-    )
+    texts = {t: _indented(declare(lower((tool,), t, strict=strict).tools, t)[0]) for t in targets}
+    cards = "".join(_card(t, f'<pre style="{_CODE}">{escape(text)}</pre>') for t, text in texts.items())
     layout = "display:grid;grid-template-columns:repeat(auto-fill,minmax(300px,1fr));gap:8px"
     plain = "\n\n".join(f"{target}\n{text}" for target, text in texts.items())
     return View(f'<div style="{layout}">{cards}</div>', plain)
 
 
-def diff(tool: Tool, target: Target, *, strict: bool = False) -> View:
-    """What conversion changes in one tool, line by line, and why."""
-    before = _declared(tool, target, strict=strict, as_written=True).splitlines()
-    after = _declared(tool, target, strict=strict).splitlines()
-    lines = _changes(before, after)
-    findings = _worst_first(lower((tool,), target, strict=strict).findings)
-    status = statuses([tool], [target], findings)[tool.name][target]
-    title = f"{tool.name} for {target}{', strict' * strict}: {status}"
-    reasons = [f"{f.level}, {f.path}: {f.message}" for f in findings[:MAX_FINDINGS]]
-    reasons += [f"and {len(findings) - MAX_FINDINGS} more"] * (len(findings) > MAX_FINDINGS)
-    rows = "".join(f'<div style="background:{_MARKED.get(x[0], "none")}">{escape(x)}</div>' for x in lines)
-    why = "".join(f'<div style="color:{MUTED};font-size:12px">{escape(reason)}</div>' for reason in reasons)
-    html = f'<div style="{_PAPER}"><b>{escape(title)}</b>{why}<pre style="{_CODE}">{rows}</pre></div>'
-    return View(html, "\n".join([title, *reasons, *lines]))
-
-
 def diffs(tool: Tool, targets: Sequence[Target] = TARGETS, *, strict: bool = False) -> View:
-    """The diff for each target."""
-    views = [diff(tool, target, strict=strict) for target in targets]
-    html = f'<div style="display:grid;gap:8px">{"".join(view.html for view in views)}</div>'
-    return View(html, "\n\n".join(view.text for view in views))
+    """What conversion changes in one tool, and why. Targets that get the same changes share a card."""
+    alike: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    for target in targets:
+        [before] = lower((tool,), target, strict=strict, as_written=True).tools
+        after = lower((tool,), target, strict=strict)
+        reasons = [visible(f"{f.level}, {f.path}: {f.message}") for f in _worst_first(after.findings)]
+        reasons[MAX_FINDINGS:] = [f"and {len(reasons) - MAX_FINDINGS} more"] * (len(reasons) > MAX_FINDINGS)
+        alike.setdefault((tuple(reasons), _changes(before, after.tools[0])), []).append(target)
+    cards, texts = [], []
+    for (why, lines), names in alike.items():
+        title = f"{visible(tool.name)}{', strict,' * strict} for {', '.join(names)}"
+        title += "" if lines else ": unchanged"
+        notes = "".join(f'<div style="color:{MUTED};font-size:12px">{escape(line)}</div>' for line in why)
+        rows = "".join(
+            f'<div style="background:{_MARKED.get(x[0], "none")}">{escape(x)}</div>' for x in lines
+        )
+        cards.append(_card(title, f'{notes}<pre style="{_CODE}">{rows}</pre>'))
+        texts.append("\n".join([title, *why, *lines]))
+    return View(f'<div style="display:grid;gap:8px">{"".join(cards)}</div>', "\n\n".join(texts))
 
 
-def _changes(before: list[str], after: list[str]) -> list[str]:
+def _card(title: str, html: str) -> str:
+    return f'<div style="{_PAPER}"><b>{escape(title)}</b>{html}</div>'
+
+
+def _changes(*versions: Tool) -> tuple[str, ...]:
     """A unified diff that takes no notice of a comma gained or lost at the end of a line."""
-    old, new = ([line.removesuffix(",") for line in lines] for lines in (before, after))
-    return ["…" if line.startswith("@@") else line for line in list(unified_diff(old, new, n=2))[3:]]
+    fields = ("name", "description", "strict", "parameters")
+    texts = [_indented({field: getattr(tool, field) for field in fields}) for tool in versions]
+    old, new = ([line.removesuffix(",") for line in text.split("\n")] for text in texts)
+    return tuple("…" if line.startswith("@@") else line for line in list(unified_diff(old, new, n=2))[3:])
 
 
-def _declared(tool: Tool, target: Target, **options: bool) -> str:
-    return json.dumps(
-        declare(lower((tool,), target, **options).tools, target)[0], indent=2, ensure_ascii=False
-    )
+def _indented(value: Any) -> str:
+    return visible(json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def keywords(results: Results) -> "Figure":
@@ -140,7 +152,7 @@ def keywords_spec(results: Results) -> Spec:
     if trials.empty:
         return empty(title, "Run the keywords suite to see this.")
     cells: dict[tuple[str, str], list[Any]] = {}
-    for trial in trials[["case", "model", "outcome", "modes", "reason"]].itertuples():
+    for trial in trials[["case", "model", "outcome", "modes", "reason", "requests", "retries"]].itertuples():
         cells.setdefault((str(trial.case), str(trial.model)), []).append(trial)
     return grid(
         title,
@@ -163,9 +175,11 @@ def _keyword_tile(trials: list[Any]) -> Tile:
 
 
 def _support(trial: Any) -> str:
-    """Only a call can show that a keyword was ignored: a refusal or a broken reply cannot."""
+    """Only a call can show what became of a keyword: a refusal or a broken reply cannot."""
+    if trial.outcome == "pass":  # an answer in words passes too, but only a call leads to a second request
+        return "respected" if trial.requests - trial.retries > 1 else "unclear"
     if trial.outcome != "fail":
-        return {"pass": "respected", "error": "outage"}.get(trial.outcome, "unclear")
+        return "outage" if trial.outcome == "error" else "unclear"
     if trial.modes[0] == "request_rejected":
         return "rejected"
     return "ignored" if {*SCHEMA_MODES, "wrong_arguments"} & set(trial.modes) else "unclear"

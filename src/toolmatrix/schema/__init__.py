@@ -1,7 +1,7 @@
 """What each provider takes as a tool's schema: check it, lint it, convert it, and find the way back."""
 
-from .check import check_schema
+from .check import check_schema, draft_of
 from .linting import STATUSES, lint, statuses
 from .lowering import Lowered, lower
 
-__all__ = ["STATUSES", "Lowered", "check_schema", "lint", "lower", "statuses"]
+__all__ = ["STATUSES", "Lowered", "check_schema", "draft_of", "lint", "lower", "statuses"]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ..jsontext import MAX_DEPTH, dumps
 from ..values import InputError, Schema, Tool
 from .outline import Outline, SchemaError, applied, check_level, outline_of
-from .tree import IN_PLACE, Path, map_children, types_of
+from .tree import IN_PLACE, Path, map_children, types_of, walk
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
@@ -24,6 +24,7 @@ _LATEST = "https://json-schema.org/draft/2020-12/schema"
 _DRAFT_7 = "http://json-schema.org/draft-07/schema"
 _DRAFTS = {_LATEST, "https://json-schema.org/draft/2019-09/schema", _DRAFT_7}
 _DRAFTS |= {_DRAFT_7.replace("07", number) for number in ("06", "04")}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _PATTERN_TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]|\{(\d{1,9})[,\d]*\}|.", re.DOTALL)
 
 
@@ -31,7 +32,7 @@ def check_schema(tool: Tool) -> None:
     """Raise InputError, naming the tool and the path, unless its schema can be used."""
     try:
         _check_values(tool.parameters, (), [MAX_VALUES])
-        _check_draft(tool.parameters, tool.parameters.get("$schema"), ())
+        _check_draft(tool.parameters, draft_of(tool.parameters), ())
         if "object" not in (types_of(tool.parameters) or ["object"]):
             raise SchemaError(("type",), 'arguments are an object, so the type must be "object"')
         outline = outline_of(tool)
@@ -61,24 +62,30 @@ def _check_values(value: Any, path: Path, left: list[int]) -> None:
     if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
         raise SchemaError(path, "every key must be a string")
     for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+        text = f"{step}{item if isinstance(item, str) else ''}"
+        if not text.isascii() and _SURROGATE.search(text):
+            raise SchemaError(path, f"the text at {step!a} holds half of a surrogate pair")
         if isinstance(item, dict | list):
             _check_values(item, (*path, step), left)
         elif not (isinstance(item, str | int | None) or (isinstance(item, float) and math.isfinite(item))):
             raise SchemaError((*path, step), f"{item!r:.60} is not a JSON value")
 
 
-def _check_draft(schema: Schema, declared: Any, path: Path) -> None:
-    named = str(declared).removesuffix("#")
-    if "draft-03" in named:
-        raise SchemaError(("$schema",), "draft-03 is too old. Use draft-04 or later")
+def draft_of(schema: Schema) -> str:
+    """The address of the draft that a schema is read under."""
+    named = str(schema.get("$schema")).removesuffix("#")
+    if named in _DRAFTS:
+        return named
     # A schema that names no draft is often written for draft-07, with its tuples as a list under "items".
-    drafts = [named] if named in _DRAFTS else [_LATEST, _DRAFT_7]
-    try:
-        if any(_meta_validator(draft).is_valid(schema) for draft in drafts):
-            return
-    except ValueError as error:  # text with half of a surrogate pair
-        raise SchemaError(path, f"not valid JSON Schema: {error}") from None
-    found = next(_meta_validator(drafts[0]).iter_errors(schema))
+    return _DRAFT_7 if any(isinstance(node.get("items"), list) for _, node in walk(schema)) else _LATEST
+
+
+def _check_draft(schema: Schema, draft: str, path: Path) -> None:
+    if "draft-03" in str(schema.get("$schema")):
+        raise SchemaError(("$schema",), "draft-03 is too old. Use draft-04 or later")
+    found = next(_meta_validator(draft).iter_errors(schema), None)
+    if found is None:
+        return
     problem = found.message
     if found.instance_path[-1:] == ["type"] and isinstance(found.instance, str):
         problem = f"{found.instance!r} is not one of string, number, integer, boolean, array, object and null"
@@ -101,8 +108,9 @@ def _check_references(outline: Outline) -> None:
     if not outline.targets:
         _check_size(outline, max(len(dumps(outline.schema)), LEAST_BYTES * len(outline.nodes)))
         return
+    draft = draft_of(outline.schema)
     for target in outline.strays:
-        _check_draft(target, outline.schema.get("$schema"), outline.path(target))
+        _check_draft(target, draft, outline.path(target))
     if endless := outline.cycles(lambda node, steps: steps[0] in IN_PLACE):
         raise SchemaError(min(endless, key=str), "the reference leads back here without reaching any value")
     measured: dict[int, tuple[int, int]] = {}

@@ -56,6 +56,8 @@ class _Walker:
         for target in self._waiting:  # which grows as they refer to others
             keyword, name = self._homes[self.outline.path(target)]
             root.setdefault(keyword, {})[name] = self._convert(target, ())
+        if any(rule.name == "older-draft" for rule, _ in self.changes.values()):
+            root.pop("$schema", None)
         if self.profile != SUBSET:
             self._check_unused()
         return root
@@ -110,14 +112,18 @@ class _Walker:
         return "#/" + "/".join(self._homes[path])
 
     def _check_unused(self) -> None:
-        """A definition that nothing uses is dropped, so what is wrong with it costs nothing."""
+        """Definitions that nothing uses are dropped, so one refusal among them is all there is to say."""
+        trial, action = (
+            _Walker(self.outline, self.profile),
+            "Unused definitions, such as this one, are dropped.",
+        )
         for keyword in DEFINITIONS:
             for name, schema in self.outline.schema.get(keyword, {}).items():
                 if (keyword, name) in self._homes or not isinstance(schema, dict):
                     continue
-                trial = _Walker(self.outline, self.profile)
+                trial.changes = {}
                 trial._convert(schema, ())
-                refusals = (found for key, found in trial.changes.items() if key not in self.changes)
-                if found := next((pair for pair in refusals if pair[1].level != "advice"), None):
-                    action = "Nothing uses this definition, so it is dropped."
-                    self._record(found[0], found[1]._replace(level="converted", action=action))
+                for key, (rule, change) in trial.changes.items():
+                    if change.level != "advice" and key not in self.changes:
+                        self._record(rule, change._replace(level="converted", action=action))
+                        return

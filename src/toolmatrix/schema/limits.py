@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from ..values import Schema, Target
+from ..values import Schema, Target, Tool
+from .convert import convert
 from .names import Alphabet
 from .outline import Outline, applied
-from .rules import CLAUDE_CODE, GEMINI_SDK
-from .tree import DEFINITIONS, is_object, members, walk
+from .rules import CLAUDE_CODE, CLAUDE_STRICT, GEMINI_SDK, OPENAI_STRICT
+from .tree import DEFINITIONS, is_object, members
 
 _OPENAI_SDK = "https://github.com/openai/openai-python/blob/main/src/openai/types/"
 
@@ -46,9 +48,11 @@ OPENAI_SIZES = {  # for each strict schema
 CLAUDE_BUDGETS = {"strict tools": 20, "optional properties": 24, "unions": 16}  # for the whole request
 
 
-def openai_sizes(schema: Schema) -> Counter[str]:
+@lru_cache(maxsize=8192)
+def openai_sizes(tool: Tool) -> Counter[str]:
+    outline = Outline(convert(tool, OPENAI_STRICT).schema)
     sizes: Counter[str] = Counter()
-    for _, node in walk(schema):
+    for node in outline.nodes:
         values = members(node) or []
         names = [name for keyword in ("properties", *DEFINITIONS) for name in node.get(keyword, ())]
         length = sum(len(str(value)) for value in values)
@@ -57,14 +61,15 @@ def openai_sizes(schema: Schema) -> Counter[str]:
         sizes["characters in names and values"] += length + sum(map(len, names))
         if len(values) > 250:
             sizes |= Counter({"characters in an enum of over 250 values": length})
-    sizes["levels of objects"] = max(level for level, _ in _written_out(Outline(schema)))
+    sizes["levels of objects"] = max(level for level, _ in _written_out(outline))
     return sizes
 
 
-def claude_costs(schema: Schema) -> Counter[str]:
+@lru_cache(maxsize=8192)
+def claude_costs(tool: Tool) -> Counter[str]:
     """A definition counts at each use, which is the cautious reading."""
     costs = Counter({"strict tools": 1})
-    for _, node in _written_out(Outline(schema)):
+    for _, node in _written_out(Outline(convert(tool, CLAUDE_STRICT).schema)):
         costs["optional properties"] += len(node.get("properties", {}).keys() - set(node.get("required", ())))
         costs["unions"] += "anyOf" in node or isinstance(node.get("type"), list)
     return costs

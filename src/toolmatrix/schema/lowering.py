@@ -123,9 +123,9 @@ class _Request:
         if obstacles:
             return False
         if profile == OPENAI_STRICT:
-            return self._within(tool, "strict-size", openai_sizes(conversion.schema), OPENAI_SIZES)
+            return self._within(tool, "strict-size", openai_sizes(tool), OPENAI_SIZES)
         if profile == CLAUDE_STRICT:
-            total = self.spent + claude_costs(conversion.schema)
+            total = self.spent + claude_costs(tool)
             if not self._within(tool, "strict-budget", total, CLAUDE_BUDGETS):
                 return False
             self.spent = total

@@ -25,6 +25,8 @@ class Alphabet:
         return f"has up to {self.length} letters, digits or {' '.join('_' + self.characters)}{start}"
 
     def nearest(self, name: str) -> str:
+        if name.isascii() and name.isidentifier():
+            return name[: self.length]
         legal = re.sub(f"[^A-Za-z0-9_{self.characters}]", "_", name) or "_"
         prefix = "_" if self.letter_first and not re.match("[A-Za-z_]", legal) else ""
         return (prefix + legal)[: self.length]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
-from urllib.parse import unquote, urldefrag, urljoin
+from urllib.parse import unquote, urljoin
 
 from ..values import InputError, Schema, Tool
 from .tree import DEFINITIONS, Path, as_schema, children, json_path, walk, without
@@ -81,7 +81,7 @@ class Outline:
         named: dict[str, Schema] = {}
         for path, node in walk(self.schema):
             outer = bases.get(path[:-1], bases.get(path[:-2], ""))
-            address = urljoin(outer, str(node["$id"])) if "$id" in node else outer
+            address = _joined(outer, node["$id"], (*path, "$id")) if "$id" in node else outer
             bases[path] = address.partition("#")[0]
             named.setdefault(address.removesuffix("#"), node)
             if "$anchor" in node:
@@ -90,10 +90,7 @@ class Outline:
 
     def _resolve(self, node: Schema) -> None:
         reference, here = node["$ref"], self.path(node)
-        try:
-            target, path = self._look_up(str(reference), here)
-        except ValueError:
-            raise SchemaError((*here, "$ref"), f"{reference!r} is not a valid address") from None
+        target, path = self._look_up(reference, here)
         if not isinstance(target, dict | bool):
             raise SchemaError((*here, "$ref"), f"the reference {reference!r} does not resolve to a schema")
         schema = self.targets.get(reference, as_schema(target)) if isinstance(target, bool) else target
@@ -106,9 +103,7 @@ class Outline:
     def _look_up(self, reference: str, here: Path) -> tuple[Any, Path]:
         bases, named = self._addresses
         base = bases.get(here, bases[()])
-        document, fragment = (
-            (base, reference[1:]) if reference[:1] == "#" else urldefrag(urljoin(base, reference))
-        )
+        document, _, fragment = _joined(base, reference, (*here, "$ref")).partition("#")
         if document not in named:
             problem = f"{reference!r} is outside this schema, and is never fetched. Copy it into $defs"
             raise SchemaError((*here, "$ref"), problem)
@@ -146,6 +141,14 @@ def _referring(node: Schema, follow: Follow) -> Iterator[Schema]:
     for steps, child in applied(node):
         if follow(node, steps):
             yield from _referring(child, follow)
+
+
+def _joined(base: str, address: str, path: Path) -> str:
+    try:
+        # urljoin drops a base such as "urn:name".
+        return base + address if address.startswith("#") else urljoin(base, address)
+    except (ValueError, AttributeError):
+        raise SchemaError(path, f"{address!r} is not a valid address") from None
 
 
 def _unescape(token: str) -> str:

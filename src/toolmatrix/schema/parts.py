@@ -10,7 +10,7 @@ from typing import Any
 
 from ..values import Schema, Tool
 from .outline import outline_of
-from .tree import DEFINITIONS, UNIONS, Path, json_path
+from .tree import DEFINITIONS, UNIONS, Path, children, json_path
 
 NAME, DESCRIPTION, EXAMPLES = ("\0name",), ("\0description",), ("\0input_examples",)
 
@@ -43,7 +43,7 @@ def assemble(tool: Tool, kept: Collection[Path]) -> Tool:
         built = {}
         for keyword, value in node.items():
             here = (*path, keyword)
-            if keyword == "items" and isinstance(value, dict):
+            if _is_single(keyword, value) and (here in kept or keyword == "items"):
                 built[keyword] = build(value, here)
             elif keyword in _LISTS:
                 branches = [build(v, (*here, at)) for at, v in enumerate(value) if (*here, at) in kept]
@@ -65,6 +65,10 @@ def assemble(tool: Tool, kept: Collection[Path]) -> Tool:
     )
 
 
+def _is_single(keyword: str, value: Any) -> bool:
+    return any(steps == (keyword,) for steps, _ in children({keyword: value}))
+
+
 def _holds_up(keyword: str, node: Schema, strict: bool) -> bool:
     """Whether a provider may refuse the subschema for the lack of this keyword."""
     if keyword in ("required", "additionalProperties"):
@@ -78,11 +82,11 @@ def _parts(node: Any, path: Path, strict: bool) -> Iterator[Path]:
     yield path
     for keyword, value in node.items() if isinstance(node, dict) else ():
         here = (*path, keyword)
-        if not _holds_up(keyword, node, strict):
-            yield here
-        if keyword == "items" and isinstance(value, dict):
+        if _is_single(keyword, value):
             yield from _parts(value, here, strict)
-        elif keyword in (*_LISTS, *DEFINITIONS, "properties"):
+        elif not _holds_up(keyword, node, strict):
+            yield here
+        if keyword in (*_LISTS, *DEFINITIONS, "properties"):
             for step, child in enumerate(value) if keyword in _LISTS else value.items():
                 yield from _parts(child, (*here, step), strict)
 

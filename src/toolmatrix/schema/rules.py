@@ -196,6 +196,7 @@ RULES = (
          confirmed=False),
     Rule("unlisted-keyword", _GEMINI, _GEMINI_OMITS,
          keywords.unenforced(_GEMINI_OMITS, "is not documented, and may be ignored"), confirmed=False),
+    Rule("ignored-keyword", _GEMINI, ["oneOf"], keywords.unenforced(["oneOf"], "is read as anyOf")),
     Rule("ignored-keyword", _GEMINI_CODE, _GEMINI_IGNORES,
          keywords.unenforced(_GEMINI_IGNORES, "is accepted, but not enforced")),
 

@@ -39,6 +39,7 @@ class Site:
         self.node = dict(schema)
         self.path: Path = self.node.pop(_FROM, outline.paths.get(id(schema), path))
         self.notes: list[str] = []  # for the description
+        self._copies: dict[str, Any] = {}
         self._origins: dict[str, Path] = {}  # of keywords that were renamed or merged in
         for part in self.node.pop(PARTS, ()):
             self.path = outline.paths.get(id(part), self.path)
@@ -93,6 +94,8 @@ class Site:
     def _take(self, keyword: str, value: Any, origin: Path) -> None:
         if keyword not in self.node:
             self.node[keyword], self._origins[keyword] = value, (*origin, keyword)
+        elif keyword in ("properties", "required"):
+            self._extend(keyword, value)
         elif keyword in CONSTRAINTS and self.node[keyword] != value:
             both = _both(keyword, self.node[keyword], value)
             if both is None:
@@ -100,6 +103,16 @@ class Site:
                 self.node[CLASHES] = (*self.node.get(CLASHES, ()), (*origin, keyword))
             else:
                 self.node[keyword] = both
+
+    def _extend(self, keyword: str, theirs: Any) -> None:
+        """Copy once and then add in place, since there may be many branches to merge."""
+        ours = self.node[keyword]
+        if ours is not self._copies.get(keyword):
+            ours = self.node[keyword] = self._copies[keyword] = ours.copy()
+        if keyword == "properties":
+            ours |= {name: _joined(ours[name], new) if name in ours else new for name, new in theirs.items()}
+        else:
+            ours += [name for name in theirs if name not in ours]
 
 
 def accepts_null(node: Schema | bool, outline: Outline) -> bool:
@@ -134,11 +147,6 @@ def _both(keyword: str, ours: Any, theirs: Any) -> Any:
     """The one value of a keyword that says what both do, or None."""
     if keyword in _TIGHTER:
         return _TIGHTER[keyword](ours, theirs)
-    if keyword == "required":
-        return list(dict.fromkeys([*ours, *theirs]))
-    if keyword == "properties":
-        shared = {name: _joined(ours[name], theirs[name]) for name in theirs if name in ours}
-        return ours | theirs | shared
     if keyword in ("items", "additionalProperties") and not any(isinstance(v, list) for v in (ours, theirs)):
         return False if ours is False or theirs is False else _joined(ours, theirs)
     if keyword == "enum":

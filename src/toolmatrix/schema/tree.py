@@ -67,7 +67,7 @@ def walk(node: Schema, path: Path = ()) -> Iterator[tuple[Path, Schema]]:
 def map_children(node: Schema, change: Callable[[Path, Schema], Schema]) -> Schema:
     """A copy of the node with each direct subschema replaced."""
     copy = dict(node)
-    for steps, child in children(node):
+    for steps, child in () if _HOLDERS.isdisjoint(node) else children(node):
         keyword: Any = steps[0]
         if len(steps) == 1:
             copy[keyword] = change(steps, child)
