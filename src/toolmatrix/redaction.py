@@ -15,7 +15,7 @@ from urllib.parse import quote, quote_plus, unquote
 
 import orjson
 import regex
-from ahocorasick_rs import AhoCorasick, MatchKind
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
 from .jsontext import dumps, loads_strictly
 from .values import Evidence, Exchange, InputError, Run, Trial
@@ -23,6 +23,7 @@ from .values import Evidence, Exchange, InputError, Run, Trial
 MARK = "[redacted]"
 SHORTEST_KEY = 8  # a shorter one is a placeholder for a local server, such as "ollama"
 SHORTEST_VALUE = 4  # a shorter one is removed under its name only: elsewhere it would match by chance
+LONGEST_ESCAPED = 8192  # a longer value is sought only as it stands
 PATTERN_SECONDS = 1.0
 
 # These pieces are read by both `re` and Rust's regex, so they have no look-around.
@@ -64,7 +65,7 @@ _RULES = (
     rf"://(?P<secret>{_USERINFO})@",
     rf"""{_QUERY}(?P<secret>[^\s&#"'\\<>]+)""",
     rf"{_BEARER}(?!(?i:auth[a-z]*|credentials?)\b)(?P<secret>[\w.~+/=-]{{7,}}[\w=])",
-    rf"""(?P<name>{_NAME}){_SIGN}[* \t]*(?P<quote>\\*["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)""",
+    rf"""(?P<name>{_NAME}){_SIGN}[* \t]*(?P<quote>\\{{0,15}}["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)""",
     rf"""(?P<name>{_NAME})(?! is [A-Za-z-]+\b){_SIGN}[* \t]*+(?:(?i:basic|bearer|token) +)?+(?![\[{{'])"""
     r"""(?P<secret>(?:(?![&;,]\w{1,30}=)[^\s"`\\])+(?<!['.,;:)\]}]))""",
 )
@@ -216,7 +217,8 @@ class _Literals:
 
     def __init__(self, values: Iterable[str]) -> None:
         spellings = {spelling for value in values for spelling in _spellings(_encodable(value))}
-        self._search = AhoCorasick(spellings, MatchKind.LeftmostLongest) if spellings else None
+        form = Implementation.ContiguousNFA  # the default takes quadratic time to build
+        self._search = AhoCorasick(spellings, MatchKind.LeftmostLongest, False, form) if spellings else None
 
     def _spans(self, text: str) -> list[tuple[int, int, int]]:
         return self._search.find_matches_as_indexes(_encodable(text)) if self._search else []
@@ -236,6 +238,8 @@ class _Literals:
 
 
 def _spellings(value: str) -> set[str]:
+    if len(value) > LONGEST_ESCAPED:
+        return {value}
     spellings = {value, value.replace("/", "\\/"), repr(value)[1:-1]}
     spellings |= {quote(value), quote(value, safe=""), quote_plus(value)}
     for _ in range(3):  # arguments, in a reply, in the stored record

@@ -1,5 +1,6 @@
 """One run's trials as a DataFrame, with the way to each one's evidence."""
 
+import gc
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
@@ -59,7 +60,13 @@ def load_results(folder: str | Path, run: int | None = None) -> Results:
     """Read a run from a results folder: the latest, the one with that id, or -2 for the one before it."""
     reader = Reader(folder)
     chosen = reader.run(run)
-    frame = _frame(reader.trials(chosen.id), chosen)
+    collecting = gc.isenabled()
+    gc.disable()  # two new lists a row would set off full collections, a quarter of the time taken
+    try:
+        frame = _frame(reader.trials(chosen.id), chosen)
+    finally:
+        if collecting:
+            gc.enable()
     return Results(frame, chosen, reader.runs(), reader.path.absolute().parent)
 
 

@@ -47,7 +47,7 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.ProgrammingError:  # ours, such as using a closed store
         raise
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # its message may quote damaged bytes
         raise ToolmatrixError(
             f"Cannot use {path}. {_CAUSES.get(_code(error), _DAMAGED)} ({error})"
         ) from error
@@ -144,5 +144,5 @@ def _set_journal(db: sqlite3.Connection, mode: str, seconds: float) -> None:
             time.sleep(0.01)
 
 
-def _code(error: sqlite3.Error) -> int:
+def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
