@@ -19,6 +19,7 @@ from .config.endpoints import provider_of
 from .dialects import parse_reply, read_request
 from .jsontext import dumps, nested_deeper
 from .judging import Verdict, columns, judge_exchange
+from .loading.schemas import to_json_schema
 from .redaction import Redactor
 from .schema import check_schema
 from .store import Store
@@ -229,8 +230,8 @@ def _judge(record: Json, key: str) -> tuple[Trial, Evidence]:
 def _verdict(request: Request, exchange: Exchange) -> tuple[Exchange, Verdict]:
     """A schema that cannot be used is nobody's failure here: the rest is judged, and a pass is a skip."""
     called = {call.name for call in exchange.reply.tool_calls}
-    faults = {tool.name: _schema_fault(tool) for tool in request.tools if tool.name in called}
-    tools = [tool if faults.get(tool.name) == "" else Tool(tool.name) for tool in request.tools]
+    read = [_read_tool(tool) if tool.name in called else (Tool(tool.name), "") for tool in request.tools]
+    tools, faults = [tool for tool, _ in read], [fault for _, fault in read if fault]
     messages = request.messages
     if any(
         exchange.body.get(name) for name in _SERVER_STATE
@@ -239,19 +240,21 @@ def _verdict(request: Request, exchange: Exchange) -> tuple[Exchange, Verdict]:
             dropwhile(lambda message: message["role"] in ("system", "developer", "tool"), messages)
         )
     exchange, verdict = judge_exchange(replace(request, tools=tools, messages=messages), exchange)
-    if verdict.outcome == "pass" and any(faults.values()):
-        reason = f"The arguments were not checked: {next(filter(None, faults.values()))}"
+    if verdict.outcome == "pass" and faults:
+        reason = f"The arguments were not checked: {faults[0]}"
         return exchange, replace(verdict, outcome="skip", reason=reason)
     return exchange, verdict
 
 
 @lru_cache(maxsize=4096)
-def _schema_fault(tool: Tool) -> str:
+def _read_tool(declared: Tool) -> tuple[Tool, str]:
+    """The tool with plain JSON Schema, or else one that takes any arguments, and the reason."""
+    tool = replace(declared, parameters=to_json_schema(declared.parameters))
     try:
         check_schema(tool)
     except InputError as error:
-        return str(error)
-    return ""
+        return Tool(tool.name), str(error)
+    return tool, ""
 
 
 def _case(request: Request) -> str:

@@ -65,7 +65,8 @@ _RULES = (
     rf"://(?P<secret>{_USERINFO})@",
     rf"""{_QUERY}(?P<secret>[^\s&#"'\\<>]+)""",
     rf"{_BEARER}(?!(?i:auth[a-z]*|credentials?)\b)(?P<secret>[\w.~+/=-]{{7,}}[\w=])",
-    rf"""(?P<name>{_NAME}){_SIGN}[* \t]*(?P<quote>\\{{0,15}}["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)""",
+    rf"""(?P<name>{_NAME}){_SIGN}[* \t]*(?P<quote>\\{{0,15}}["'`])"""
+    r"""(?P<secret>(?:(?!(?P=quote))(?:\\.|.))*+)""",
     rf"""(?P<name>{_NAME})(?! is [A-Za-z-]+\b){_SIGN}[* \t]*+(?:(?i:basic|bearer|token) +)?+(?![\[{{'])"""
     r"""(?P<secret>(?:(?![&;,]\w{1,30}=)[^\s"`\\])+(?<!['.,;:)\]}]))""",
 )

@@ -128,6 +128,12 @@ def test_what_needs_no_expectation_is_judged(judged):
     ]
 
 
+def test_geminis_way_of_writing_a_schema_is_read(judged):
+    schema = {"type": "OBJECT", "properties": {"city": {"type": "STRING", "nullable": True}}}
+    trials, _ = judged(chat('{"city": null}', schema), chat('{"city": 1}', schema))
+    assert list(trials.outcome) == ["pass", "fail"]
+
+
 def test_a_result_may_answer_a_call_that_the_server_keeps(judged):
     pair = PAIRS["openai-responses"]
     request = pair["request"] | {
