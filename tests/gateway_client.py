@@ -67,8 +67,8 @@ class Response:
 
 
 class Client:
-    def __init__(self, gateway):
-        self.gateway = gateway
+    def __init__(self, gateway, log):
+        self.gateway, self.log = gateway, log
 
     def send(self, method, path, data=None, key=None, headers=None):
         connection = HTTPConnection(urlsplit(self.gateway.url).netloc, timeout=60)

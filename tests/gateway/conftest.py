@@ -9,7 +9,7 @@ from toolmatrix.simulator import Simulator
 from toolmatrix.values import DIALECTS
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def shared_simulator():
     with Simulator() as simulator:
         yield simulator
@@ -22,22 +22,30 @@ def sim(shared_simulator):
     return shared_simulator
 
 
+def start(stack, sim, models=None, *, fields=None, **sections):
+    """Unless `models` is given, the gateway has one alias for each dialect, named after it."""
+    models = models or [
+        make_model(name, dialect=name, model=f"sim-{name}", base_url=f"{sim.url}/v1", **fields or {})
+        for name in DIALECTS
+    ]
+    config, log = Config({model.alias: model for model in models}, **sections), []
+    return Client(stack.enter_context(Gateway(config, log=log.append)), log)
+
+
 @pytest.fixture
 def serve(sim):
-    """Starts a gateway. Unless `models` is given, it has one alias for each dialect, named after it."""
-
-    def start(models=None, *, fields=None, **sections):
-        models = models or [
-            make_model(name, dialect=name, model=f"sim-{name}", base_url=f"{sim.url}/v1", **fields or {})
-            for name in DIALECTS
-        ]
-        gateway = stack.enter_context(Gateway(Config({model.alias: model for model in models}, **sections)))
-        return Client(gateway)
-
+    """Starts gateways for this test alone."""
     with ExitStack() as stack:
-        yield start
+        yield lambda *models, **options: start(stack, sim, *models, **options)
+
+
+@pytest.fixture(scope="module")
+def shared_client(shared_simulator):
+    with ExitStack() as stack:
+        yield start(stack, shared_simulator)
 
 
 @pytest.fixture
-def client(serve):
-    return serve()
+def client(shared_client, sim):
+    shared_client.log.clear()
+    return shared_client

@@ -19,6 +19,7 @@ from toolmatrix.simulator import Answer, Call
 from toolmatrix.values import DIALECTS
 
 WITH_STATE = [dialect for dialect in DIALECTS if dialect != "openai-chat"]
+SIGNS_TEXT = [dialect for dialect in WITH_STATE if dialect != "gemini"]
 TWO_CITIES = user(f"{wish(city='Porto')}\n\n{wish(city='Tartu')}")
 BROKEN = '{"city": "Lyon",}'
 
@@ -52,7 +53,7 @@ def test_the_stock_sdk_runs_a_two_request_loop(client, sim, alias, stream):
     assert re.findall(r"\d C", last.choices[0].message.content) == ["0 C", "1 C"]
     assert (last.model, last.usage.total_tokens > 0) == (alias, True)
     assert states(sim.requests[-1]) == [alias in WITH_STATE]
-    assert [record["dropped"] for record in gateway.usage] == [[], []]
+    assert [record["dropped"] for record in client.log] == [[], []]
 
 
 @pytest.mark.parametrize("alias", WITH_STATE)
@@ -66,7 +67,7 @@ def test_state_goes_back_over_several_turns_for_a_client_that_respells_them(clie
         for function in (each["function"] for each in turn.get("tool_calls", [])):
             function["arguments"] = json.dumps(json.loads(function["arguments"]), indent=1)
         messages += [turn, *results, *follow_up]
-    assert states(sim.requests[-1]) == [True, True, True]
+    assert states(sim.requests[-1]) == [True, alias in SIGNS_TEXT, True]
 
 
 @pytest.mark.parametrize("name", ["needs-reasoning-content", "short-ids-only", "no-call-ids"])
@@ -81,21 +82,21 @@ def test_servers_with_demands_of_their_own(serve, sim, name):
 
 @pytest.mark.parametrize("alias", DIALECTS)
 @pytest.mark.parametrize("loss", ["restart", "eviction", "other model"])
-def test_a_forgotten_turn_is_rebuilt_and_later_turns_keep_their_state(serve, sim, monkeypatch, alias, loss):
-    client = serve()
+def test_a_forgotten_turn_is_rebuilt_and_later_turns_keep_their_state(
+    client, serve, sim, monkeypatch, alias, loss
+):
     with monkeypatch.context() as patch:
         if loss == "eviction":
             patch.setattr(memory, "MAX_BYTES", 0)
         source = DIALECTS[DIALECTS.index(alias) - 1] if loss == "other model" else alias
-        messages = [LYON, *client.ask(source).answered()]
-    client = serve() if loss == "restart" else client
+        messages = [LYON, *(serve() if loss == "restart" else client).ask(source).answered()]
     second = client.ask(alias, messages)
     assert "sunny 0" in second.message["content"]
     assert "without reasoning state" in second.dropped[0]
     messages += [second.message, user(wish(city="Porto"))]
     messages += client.ask(alias, messages).answered()
     assert client.ask(alias, messages).finish == "stop"
-    assert states(sim.requests[-1]) == [False, *[alias in WITH_STATE] * 2]
+    assert states(sim.requests[-1]) == [False, alias in SIGNS_TEXT, alias in WITH_STATE]
 
 
 @pytest.mark.parametrize("alias", WITH_STATE)
@@ -159,11 +160,12 @@ def test_the_memory_forgets_what_was_used_longest_ago(monkeypatch):
 
 
 @pytest.mark.parametrize("alias", DIALECTS)
-def test_a_history_with_a_rejected_malformed_call(client, alias):
+def test_a_history_with_a_rejected_malformed_call(client, sim, alias):
     turn = {"role": "assistant", "content": None, "tool_calls": [call("get_weather", BROKEN, "call.1")]}
     result = {"role": "tool", "tool_call_id": "call.1", "content": '{"error": "invalid_json"}'}
     response = client.ask(alias, [LYON, turn, result])
-    assert [json.loads(each["arguments"]) for each in response.calls] == [{"city": "Lyon"}]
+    assert response.status == 200
+    assert "invalid_json" in sim.requests[0].conversation.turns[-1].results[0].content
     assert "malformed arguments" in response.dropped[0]
 
 

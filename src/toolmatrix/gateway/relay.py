@@ -63,6 +63,7 @@ async def relay(
     reply, usage = exchange.reply, exchange.reply.usage or Usage()
     dropped += exchange.dropped
     dropped += [f"{f.tool} {f.path}: {f.message}" for f in sent.findings if f.level in ("loss", "impossible")]
+    dropped += [f"Upstream {name}: {text}" for name, text in exchange.notices.items() if "dropped" in name]
     record.simulated = exchange.simulated
     record.tools = [sent.author_name(call.name) or call.name for call in reply.tool_calls]
     record.input_tokens, record.output_tokens = usage.input_tokens, usage.output_tokens

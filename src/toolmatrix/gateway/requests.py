@@ -49,6 +49,8 @@ def checked(request: Request, body: Json, model: Model, dropped: list[str]) -> R
         raise InputError(f"tool_choice names {unknown[0]!r}, which is not in tools.")
     if isinstance(body.get("tool_choice"), dict) and not request.choice.names:
         raise InputError("tool_choice names no function.")
+    if request.choice.mode == "required" and not names:
+        raise InputError("tool_choice requires a call, but there are no tools.")
 
     history.read_messages(request.messages)
     pairs = zip(request.messages, body["messages"], strict=True)

@@ -17,7 +17,7 @@ from aiohttp import web
 from ..blocking import wait_for
 from ..config import Config, secrets_of
 from ..jsontext import dumps
-from ..redaction import SHORTEST_KEY, Redactor
+from ..redaction import Redactor
 from ..simulator import start_shared
 from ..transport import Transport
 from ..values import InputError, Json
@@ -50,8 +50,10 @@ class Gateway:
         self._callers = callers_of(config, self.key)
         self.models = {alias: model for caller in self._callers for alias, model in caller.models.items()}
         upstream = secrets_of(self.models.values())
-        self._upstream_keys = sorted((key for key in upstream if len(key) >= SHORTEST_KEY), key=len)[::-1]
         self._redactor = Redactor([*upstream, *(caller.secret for caller in self._callers)], config.redact)
+        # The Redactor knows a key from a placeholder such as "ollama". JSON may escape a slash.
+        keys = [key for key in sorted(upstream, key=len, reverse=True) if self._redactor.text(key) != key]
+        self._upstream_keys = [spelling for key in keys for spelling in (key, key.replace("/", "\\/"))]
         self._host, self._port, self._log = host, port, log
         self._recent: deque[Json] = deque(maxlen=RECENT)
 
@@ -81,6 +83,7 @@ class Gateway:
     async def _start(self, listener: socket.socket) -> None:
         self._transport = Transport()
         app = web.Application(client_max_size=MAX_REQUEST_BYTES)
+        app.router.add_get("/health", _healthy)
         app.router.add_route("*", "/{path:.*}", self._handle)
         # A client that leaves cancels its upstream request, which would otherwise run on and be billed.
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
@@ -145,6 +148,10 @@ class Gateway:
         if self._log:
             self._log(entry)
         return entry
+
+
+async def _healthy(request: web.Request) -> web.Response:
+    return _json({"status": "ok"})
 
 
 def _listing(caller: Caller) -> Json:
