@@ -4,7 +4,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 
 def pytest_configure(config):
-    """nbval starts a kernel beside its notebook, where a user's own results may be. Give it an empty folder."""
+    """nbval starts a kernel beside its notebook, where a user's results may be. Use an empty folder."""
     from nbval import plugin
 
     scratch, start = TemporaryDirectory(ignore_cleanup_errors=True), plugin.RunningKernel

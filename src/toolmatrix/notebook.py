@@ -2,20 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from IPython.display import display
 
 from .api import run
-from .matrix import Matrix
+from .cases import make_cases, sample_tools
 from .plan import Plan
 from .reading.decision import decide
 from .reading.results import Results
 from .reading.summary import matrix_text
 from .reading.wording import visible
 from .report import trial_html, write_report
+from .report.page import FILE_NAME
 from .values import ToolmatrixError
+from .widgets import Workbench
+from .widgets.aside import play_once
+from .widgets.kernel import attended
+
+_last: tuple[Workbench, Plan] | None = None  # the panel, and the parameters that it was last given
 
 
 def make_plan(variables: Mapping[str, Any]) -> Plan:
@@ -27,6 +34,24 @@ def make_plan(variables: Mapping[str, Any]) -> Plan:
     return plan if plan.models or plan.config else plan.but(models="sim")
 
 
+def workbench(plan: Plan) -> Workbench:
+    """The same panel for the same parameters, so that Run All keeps what was picked and what was run."""
+    global _last
+    panel, given = _last or (Workbench(plan), plan)
+    if plan != given:
+        panel.plan = plan
+    _last = panel, plan
+    return panel
+
+
+def results_of(panel: Workbench) -> Results:
+    """Batch always measures afresh. By hand, a plan that has been run is not paid for again."""
+    if attended():
+        return panel.ensure_results()
+    panel.results = results = run(panel.plan)
+    return results
+
+
 def show_html(html: str, text: str) -> None:
     """`text` stands in for it where there is no browser."""
     display({"text/html": html, "text/plain": text}, raw=True)  # type: ignore[no-untyped-call]
@@ -34,11 +59,10 @@ def show_html(html: str, text: str) -> None:
 
 def show_one_exchange(plan: Plan) -> None:
     """Play one ordinary case on a simulated model, which costs nothing, and show its transcript."""
-    free = plan.but(models="sim/openai-chat", suites="core", cases=None, sample=1, gate=False, resume=False)
-    cases = Matrix(free).cases
+    cases = make_cases("core", plan.catalogue, sample_tools(plan.catalogue, 1))
     case = next((case for case in cases if case.expect and not case.skip), cases[0])
     with TemporaryDirectory() as folder:
-        results = run(free.but(suites=(), cases=[case], repeats=1, out=folder), progress=False)
+        results = play_once(plan.but(models="sim/openai-chat"), case, folder)
         show_html(trial_html(results, results.trials["id"].iloc[0]), "<one exchange>")
 
 
@@ -48,10 +72,11 @@ def print_decision(results: Results) -> None:
 
 def conclude(results: Results, plan: Plan) -> None:
     """Write the report. Then fail, and papermill with it, where `toolmatrix run` would not exit with 0."""
-    write_report(results)
-    if plan.gate and (code := decide(results).exit_code):
-        raise ToolmatrixError(f"The gate did not pass: {'no-go' if code == 1 else 'undecided'}.")
-    if set(results.trials["outcome"]) - {"skip"} == {"error"}:
+    write_report(results, Path(plan.out) / FILE_NAME)
+    if plan.gate:
+        if code := decide(results).exit_code:
+            raise ToolmatrixError(f"The gate did not pass: {'no-go' if code == 1 else 'undecided'}.")
+    elif set(results.trials["outcome"]) - {"skip"} == {"error"}:
         raise ToolmatrixError("Every trial ended in an outage, so nothing was measured.")
-    if results.run.stopped and not plan.gate:
-        raise ToolmatrixError(f"{results.run.stopped} Go on with the parameter resume.")
+    elif results.run.stopped and not attended():
+        raise ToolmatrixError(f"{results.run.stopped} Go on with `-p resume true`.")

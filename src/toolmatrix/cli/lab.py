@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+from ..values import InputError
+from .terminal import note
+
+FOLDER, FIRST = "notebooks", "01_matrix.ipynb"
+
+
+def lab(
+    arguments: Annotated[
+        list[str] | None, Argument(metavar="[-- JUPYTERLAB OPTIONS]", help="Such as -- --port 9000.")
+    ] = None,
+) -> None:
+    """Open the workbench in JupyterLab. Notebooks that ./notebooks lacks are copied there first."""
+    if copied := copy_notebooks(Path(FOLDER)):
+        note(f"Copied to {FOLDER}: {', '.join(copied)}")
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # this interpreter's kernel, not one of the user's
+    from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
+    from jupyterlab.labapp import LabApp
+
+    class Kernels(AsyncMappingKernelManager):
+        def cwd_for_path(self, path: str, **options: Any) -> Any:
+            """So that toolmatrix.yaml, and every path, mean in our notebooks what they do in this shell."""
+            return super().cwd_for_path("" if path.strip("/") == FOLDER else path)  # type: ignore[no-untyped-call]
+
+    LabApp.serverapp_config = LabApp.serverapp_config | {"kernel_manager_class": Kernels}
+    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{FOLDER}/{FIRST}", *(arguments or ())])  # type: ignore[no-untyped-call]
+
+
+def copy_notebooks(folder: Path) -> list[str]:
+    """A notebook that is there already may hold the user's edits, and stays as it is."""
+    from ..loading import shipped
+
+    missing = [path for path in sorted(shipped(FOLDER).glob("*.ipynb")) if not (folder / path.name).exists()]
+    try:
+        for path in missing:
+            folder.mkdir(exist_ok=True)
+            (folder / path.name).write_bytes(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot copy the notebooks to {folder.absolute()}: {error.strerror}.") from None
+    return [path.name for path in missing]
