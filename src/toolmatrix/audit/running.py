@@ -17,9 +17,8 @@ from ..simulator import Simulator
 from ..store import Store
 from ..transport import Transport
 from ..values import Evidence, InputError, Model, Request, Run, Tool, Trial, digest
-from . import histories, options, replies
+from . import histories, options, replies, schemas
 from .link import Ended, Link, Probe, Stop, Upstream, lost, usable
-from .schemas import schema_probes, tool_probe
 from .setup import UPSTREAM_PORT
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
 AT_ONCE = 4  # also the most probes that can go astray before the first is noticed
 TIMEOUT = 30.0  # seconds; the simulator answers at once, so a longer silence is the gateway's
+PROBES = replies.PROBES | options.PROBES | histories.PROBES | schemas.PROBES
 
 
 class Check(NamedTuple):
@@ -95,9 +95,8 @@ class _Audit:
     def __init__(self, plan: Plan, upstream: Upstream) -> None:
         self._plan, self._upstream, self._transport = plan, upstream, Transport()
         self._tools = plan.catalogue if plan.tools else ()
-        built_in = replies.PROBES | options.PROBES | histories.PROBES | schema_probes()
-        self._checks = [Check(name, probe) for name, probe in built_in.items()]
-        self._checks += [Check(f"tool_{tool.name}", tool_probe(tool), tool) for tool in self._tools]
+        self._checks = [Check(name, probe) for name, probe in PROBES.items()]
+        self._checks += [Check(f"tool_{tool.name}", schemas.tool_probe(tool), tool) for tool in self._tools]
         self._last = [Check(name, probe) for name, probe in replies.ERROR_PROBES.items()]
         self._dialects: dict[str, str] = {}  # each alias's upstream
         self._stopped = ""

@@ -22,10 +22,6 @@ _FEATURES = {
 }
 
 
-def schema_probes() -> dict[str, Probe]:
-    return {f"schema_{name}": partial(_declare, tool, f"keyword:{name}") for name, tool in _FEATURES.items()}
-
-
 def tool_probe(tool: Tool) -> Probe:
     return partial(_declare, tool, f"a form for all of {tool.name}")
 
@@ -75,3 +71,8 @@ def _only_tool(trip: Trip) -> Tool:
 def _listed(found: Sequence[Difference]) -> str:
     more = len(found) - MOST_DIFFERENCES
     return "; ".join([*map(str, found[:MOST_DIFFERENCES]), *[f"and {more} more"] * (more > 0)])
+
+
+PROBES: dict[str, Probe] = {
+    f"schema_{name}": partial(_declare, tool, f"keyword:{name}") for name, tool in _FEATURES.items()
+}
