@@ -37,6 +37,7 @@ def test_a_missing_or_wrong_key_gets_401(scoped, sim, method, path, given):
     body = json.dumps({"model": "gemini", "messages": [LYON]})
     response = scoped.send(method, path, body, headers={} if given is None else {"authorization": given})
     assert (response.status, response.json["error"]["code"], sim.requests) == (401, "invalid_api_key", [])
+    assert response.json["error"]["message"].endswith("after Bearer.")
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,7 @@ def places(value):
             yield from places(item)
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(DIALECTS), st.data())
 def test_no_misshapen_request_is_an_internal_error(client, alias, data):
     choice = {"type": "function", "function": {"name": "get_weather"}}

@@ -72,7 +72,7 @@ def authenticate(callers: Sequence[Caller], authorization: str) -> Caller:
     hashed = _hashed(given.strip())  # of one length, so that the time taken shows nothing of a key
     found = [caller for caller in callers if hmac.compare_digest(hashed, _hashed(caller.secret))]
     if not found or scheme.lower() != "bearer":
-        message = "The gateway key is missing or wrong. Send it as Authorization: Bearer KEY."
+        message = "The gateway key is missing or wrong. Send it in the Authorization header, after Bearer."
         raise Refusal(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
     return found[0]
 
