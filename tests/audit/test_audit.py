@@ -132,6 +132,14 @@ def test_a_gateway_that_goes_down_is_an_outage_and_no_loss(audit):
     assert decide(results).exit_code == 3
 
 
+def test_a_gateway_that_is_not_running_is_an_outage(tmp_path):
+    with FaultyGateway({"gone": Route()}).serving() as gone:
+        pass
+    results = audit_gateway([gone.models["gone"]], upstream_port=gone.upstream_port, out=tmp_path)
+    assert results.run.stopped.startswith("The gateway of gone gave no answer")
+    assert (len(results.trials), decide(results).exit_code) == (1, 3)
+
+
 @pytest.mark.parametrize(
     ("models", "port", "said"),
     [([], 1, "Name the aliases"), ("sim/gemini", 1, "not on a gateway"), (None, 70000, "from 1 to 65535")],

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -27,8 +28,10 @@ async def _calls(link: Link, answer: Answer = TWO_CALLS, stream: bool = False) -
 
 def _echoed(link: Link, trip: Trip) -> Message:
     """The reply with every field that it came with, also those that only this gateway knows."""
-    is_chat = link.model.dialect == "openai-chat"
-    turn = json.loads(trip.exchange.raw)["choices"][0]["message"] if is_chat else trip.reply.native
+    turn = trip.reply.native
+    if link.model.dialect == "openai-chat":
+        with suppress(ValueError):  # a gateway may stream although it was not asked to
+            turn = json.loads(trip.exchange.raw)["choices"][0]["message"]
     return trip.reply.message | {"native": {"turn": turn}}
 
 

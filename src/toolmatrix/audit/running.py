@@ -18,7 +18,7 @@ from ..store import Store
 from ..transport import Transport
 from ..values import Evidence, InputError, Model, Request, Run, Tool, Trial, digest
 from . import histories, options, replies, schemas
-from .link import Ended, Link, Probe, Stop, Upstream, lost, usable
+from .link import Ended, Link, Probe, Stop, Upstream, lost
 from .setup import UPSTREAM_PORT
 
 if TYPE_CHECKING:
@@ -73,19 +73,15 @@ def _listen(held: ExitStack, port: int) -> Simulator:
 async def _reach(link: Link) -> None:
     """One tiny request, which is all that a gateway still pointed at a vendor will be charged for."""
     try:
-        trip = await link.send(Request(()))
-    except Ended:
-        if link.dialect or 200 <= link.sent[-1].status < 300:
+        await link.ask(Request(()))
+    except Ended as ended:
+        if link.dialect or isinstance(ended, Stop):
             raise
-    else:
-        if trip.record:
-            usable(trip)
-            return
-    reply, status = link.sent[-1].reply, link.sent[-1].status
-    if not status:
-        raise Stop(f"The gateway of {link.model.alias} gave no answer: {reply.detail}", reply.failure or "")
-    stop = link.elsewhere("did not reach the simulator")
-    raise Stop(f"{stop.verdict.reason} It answered HTTP {status}: {reply.detail}", reply.failure or "")
+        reply, status = link.sent[-1].reply, link.sent[-1].status
+        reason = f"The gateway of {link.model.alias} gave no answer"
+        if status:
+            reason = f"{link.elsewhere('did not reach the simulator').verdict.reason} It said HTTP {status}"
+        raise Stop(f"{reason}: {reply.detail}", reply.failure or "unreachable") from None
 
 
 _REACH = Check("reaches_upstream", _reach)

@@ -16,6 +16,8 @@ _HEADINGS = {"lost": "✗ Lost", "limit": "◇ Limits, which are no loss", "erro
 def audit_findings(results: "Results") -> str:
     trials = results.trials.sort_values("case")
     trials["kind"] = trials["outcome"].replace("fail", "lost").mask(trials["ability"].notna(), "limit")
+    if results.run.stopped:  # it is said in full at the end
+        trials["reason"] = trials["reason"].replace(results.run.stopped, "The audit stopped here.")
     blocks = ["\n".join(_route(alias, trials[trials["model"] == alias])) for alias in results.run.models]
     ending = results.run.stopped or "The upstreams were simulated: this says nothing about any real model."
     return visible("\n\n".join([*blocks, ending]))
