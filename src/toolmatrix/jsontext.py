@@ -13,8 +13,8 @@ MAX_DEPTH = 64
 def dumps(value: Any) -> bytes:
     try:
         return orjson.dumps(value)
-    except orjson.JSONEncodeError:  # integers past 64 bits, lone surrogates
-        return json.dumps(value, separators=(",", ":")).encode()
+    except orjson.JSONEncodeError:  # integers past 64 bits, lone surrogates, paths
+        return json.dumps(value, default=_plain, separators=(",", ":")).encode()
 
 
 def result_text(result: Any) -> str:

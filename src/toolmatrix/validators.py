@@ -18,17 +18,16 @@ PATTERN_SECONDS = 0.5
 
 @lru_cache(maxsize=4096)
 def tool_validator(tool: Tool) -> "Validator":
-    return validator_for(tool.parameters)
-
-
-def validator_for(schema: Schema) -> "Validator":
     """For a part of the schema, use `.evolve(schema=part)`, which keeps references working."""
     from referencing import Registry
 
-    draft = _draft(schema.get("$schema"))
+    from .schema import draft_of
+
     # Left in, "$schema" would switch back to the stock class at every reference to the root.
-    body = {key: value for key, value in schema.items() if key != "$schema"}
-    return draft(body, registry=Registry(), format_checker=_draft(None).FORMAT_CHECKER)
+    body = {key: value for key, value in tool.parameters.items() if key != "$schema"}
+    return _draft(draft_of(tool.parameters))(
+        body, registry=Registry(), format_checker=_draft(None).FORMAT_CHECKER
+    )
 
 
 @cache

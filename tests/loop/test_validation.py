@@ -77,6 +77,14 @@ def test_a_schema_is_read_under_its_own_draft():
     assert [checked(f'{{"x": {n}}}', "probe", tools)[0].status for n in (4, 5)] == ["valid", "rejected"]
 
 
+def test_a_tuple_in_a_schema_that_names_no_draft_is_read_as_draft_7():
+    tools = with_property({"type": "array", "items": [{"type": "number"}, {"type": "string"}]})
+    assert [checked(f'{{"x": {x}}}', "probe", tools)[0].status for x in ('[1, "a"]', "[1, 2]")] == [
+        "valid",
+        "rejected",
+    ]
+
+
 def test_an_optional_enum_is_still_an_enum():
     tools = with_property({"anyOf": [{"type": "string", "enum": ["a"]}, {"type": "null"}]})
     assert checked('{"x": "b"}', "probe", tools)[0].mode == "invalid_enum"

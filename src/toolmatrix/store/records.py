@@ -1,22 +1,8 @@
-"""Our values as JSON and back. Fields go by name, so one that is added with a default needs no new format."""
+"""Our values from stored JSON. Fields go by name, so one that is added with a default needs no new format."""
 
-import json
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from types import UnionType
 from typing import Any, get_args, get_origin
-
-import orjson
-
-
-def pack(value: Any) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except orjson.JSONEncodeError:  # integers past 64 bits, lone surrogates, a path among the settings
-        return json.dumps(value, default=_plain, separators=(",", ":")).encode()
-
-
-def _plain(value: Any) -> Any:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
 
 
 def revive(kind: Any, data: Any) -> Any:

@@ -14,12 +14,12 @@ from typing import NamedTuple, Self
 from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor
 
 from .. import __version__
+from ..jsontext import dumps
 from ..redaction import Redactor
 from ..values import Evidence, InputError, Outcome, Run, Trial
 from .columns import put_trial
 from .database import FILE_NAME, close_to_one_file, explained, open_to_write
 from .reader import Reader
-from .records import pack
 
 KEPT_SAMPLES = 128
 
@@ -56,7 +56,7 @@ class Store:
         started = datetime.now(UTC).isoformat(timespec="seconds")
         versions = {"toolmatrix": __version__, "python": platform.python_version()} | run.versions
         run = replace(run, started=run.started or started, versions=versions)
-        text = pack(self._redactor.run(run)).decode()
+        text = dumps(self._redactor.run(run)).decode()
         with explained(self.path), self._db:
             [(number,)] = self._db.execute("INSERT INTO runs (run) VALUES (?) RETURNING id", (text,))
             self._claim(number)
@@ -90,7 +90,7 @@ class Store:
         with explained(self.path):
             data = self._pack(evidence)
             # Only in its assembled form does a streamed reply show what its reasoning holds.
-            rest = pack([trial.reason, trial.model_id, [each.reply.native for each in evidence.exchanges]])
+            rest = dumps([trial.reason, trial.model_id, [each.reply.native for each in evidence.exchanges]])
             if self._redactor.suspects((data + rest).decode()):
                 trial, evidence = self._redactor.trial(trial, evidence)
                 data = self._pack(evidence)
@@ -138,7 +138,7 @@ class Store:
             )
             for exchange in evidence.exchanges
         )
-        return pack(replace(evidence, exchanges=exchanges))
+        return dumps(replace(evidence, exchanges=exchanges))
 
     def _sample(self, trial: Trial, evidence: Evidence, data: bytes) -> tuple[str, ZstdCompressor]:
         """The first evidence of each kind is the dictionary that the rest are compressed against.
@@ -155,7 +155,7 @@ class Store:
         return self._samples[kind]
 
     def _share_catalogue(self, tools: str) -> str:
-        return self._share(pack(self._redactor.text(tools)))
+        return self._share(dumps(self._redactor.text(tools)))
 
     def _share(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,29 @@
+"""Wall time against the ideal, with slow replies and under rate limits."""
+
+import time
+
+from _setup import model, run, server
+
+
+def report(
+    name: str, options: list[str], ideal: float, trials: int, concurrency: int, **fields: object
+) -> None:
+    with server(*options) as url:
+        start = time.perf_counter()
+        rows = run(model(url, **fields), trials, concurrency=concurrency).trials
+        seconds = time.perf_counter() - start
+    refused = rows["retries"].sum() / rows["requests"].sum()
+    print(f"{name:46}{seconds:6.1f} s, {seconds / ideal - 1:+6.1%} on the ideal, {refused:5.1%} answered 429")
+
+
+if __name__ == "__main__":
+    with server() as url:
+        run(model(url), 4)  # imports are not what is measured
+    report("200 ms a reply, 256 at once", ["--latency-ms", "200"], 5120 / 256 * 0.4, 5120, 256)
+    for rpm, trials, concurrency in ((600, 60, 8), (6000, 600, 64)):
+        # The simulator lets a second's worth through at once, and then holds to the rate.
+        limited, ideal = ["--rpm", str(rpm), "--latency-ms", "20"], 2 * trials / (rpm / 60) - 1
+        report(
+            f"{rpm} rpm in the config, {concurrency} at once", limited, ideal, trials, concurrency, rpm=rpm
+        )
+        report(f"{rpm} rpm to be discovered, {concurrency} at once", limited, ideal, trials, concurrency)
