@@ -8,7 +8,6 @@ from typing import Any
 
 from IPython.display import display
 
-from .api import run
 from .cases import make_cases, sample_tools
 from .plan import Plan
 from .reading.decision import decide
@@ -46,9 +45,13 @@ def workbench(plan: Plan) -> Workbench:
 
 def results_of(panel: Workbench) -> Results:
     """Batch always measures afresh. By hand, a plan that has been run is not paid for again."""
+    from .api import run  # not above, or the panel would wait for the HTTP client to load
+
     if attended():
         return panel.ensure_results()
-    panel.results = results = run(panel.plan)
+    # A simulated fault depends on the order of identical requests, and a notebook should be repeatable.
+    simulated = all(model.simulated for model in panel.plan.aliases)
+    panel.results = results = run(panel.plan.but(concurrency=1) if simulated else panel.plan)
     return results
 
 

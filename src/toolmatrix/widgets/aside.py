@@ -5,13 +5,11 @@ from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 
-from ..api import run
 from ..config import Config, load_config
-from ..matrix import Matrix
 from ..plan import Plan
 from ..reading.results import Results
-from ..shrink import Culprit, shrink
 from ..values import Case, Expected, InputError
+from .job import matrix_of
 
 
 class _WithoutPolicy(Plan):
@@ -24,6 +22,8 @@ class _WithoutPolicy(Plan):
 
 def play_once(plan: Plan, case: Case, out: str | Path) -> Results:
     """One case on the plan's models, through the runner, and so under its budget and its redaction."""
+    from ..api import run
+
     same = _WithoutPolicy(**{field.name: getattr(plan, field.name) for field in fields(plan)})
     return run(
         same.but(cases=[case], suites=(), repeats=1, gate=False, resume=False, out=out), progress=False
@@ -42,18 +42,21 @@ def case_from(replies: Results, model: str) -> Case:
     return Case(name, "cases", (prompt,), tuple(Expected(c.call.name, c.arguments or {}) for c in calls))
 
 
-def culprit_of(plan: Plan, results: Results, trial_id: int) -> Culprit | None:
+def culprit_of(plan: Plan, results: Results, trial_id: int) -> str:
     """The model comes from the plan: results from elsewhere must not say where a key is sent."""
-    trial, matrix = results.trials[results.trials["id"] == trial_id].iloc[0], Matrix(plan)
+    from ..shrink import shrink
+
+    trial, matrix = results.trials[results.trials["id"] == trial_id].iloc[0], matrix_of(plan)
     case = next((case for case in matrix.cases if case.fingerprint == trial["case_hash"]), None)
     same_tools = results.run.tools == {tool.name: tool.fingerprint for tool in plan.catalogue}
     if not (case and same_tools and trial["model"] in matrix.models):
         raise InputError(f"To shrink this request, pick {trial['model']} and the tools and cases of its run.")
     offered = case.tools or plan.catalogue
-    return shrink(
+    culprit = shrink(
         matrix.models[trial["model"]],
         [replace(tool, strict=True) if case.strict and tool.name == case.tool else tool for tool in offered],
         strict=bool(results.run.settings.get("strict")),
         as_written=trial["schemas"] == "as-written",
         budget=plan.budget if isinstance(plan.budget, int) else None,
     )
+    return str(culprit or "The endpoint accepts these tools, so no schema is the cause.")

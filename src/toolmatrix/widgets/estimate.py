@@ -1,11 +1,15 @@
 """What a plan will cost, in words."""
 
-from ..matrix import Matrix
+from typing import TYPE_CHECKING
+
 from ..reading.prices import cost_of, price_of
 from ..reading.wording import counted, listed
 
+if TYPE_CHECKING:
+    from ..matrix import Matrix
 
-def estimate_text(matrix: Matrix) -> str:
+
+def estimate_text(matrix: "Matrix") -> str:
     total, plan = matrix.total, matrix.plan
     size = f"{counted(total.trials, 'trial')}: about {total.requests:,} requests and {total.tokens:,} tokens."
     sample = f"Cases are made for {len(plan.sampled)} of the {len(plan.catalogue):,} tools."
@@ -14,7 +18,7 @@ def estimate_text(matrix: Matrix) -> str:
     )
 
 
-def _cost(matrix: Matrix) -> list[str]:
+def _cost(matrix: "Matrix") -> list[str]:
     prices = {alias: price_of(model) for alias, model in matrix.models.items() if not model.simulated}
     if not prices:
         return ["All simulated, so free."]

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from textwrap import indent
 
-from ..config import make_model, secrets_of
+from ..config import Config, make_model, resolve_model, secrets_of
 from ..config.file import DEFAULT_FILE
 from ..loading import yamltext
 from ..loading.files import Document
@@ -31,7 +31,7 @@ def tools_text(tools: Iterable[Tool]) -> str:
 def command_for(plan: Plan) -> str:
     """Tools that no file holds are written to one, named by its content so that older commands stay true."""
     for model in plan.models:
-        if isinstance(model, Model) and not model.alias.startswith("sim/"):
+        if isinstance(model, Model) and not _found_by_name(model, plan.settings):
             raise InputError(f"Add {model.alias} to the config, and pick it by name, to get a command line.")
     if not all(isinstance(source, str | Path) for source in plan.tools):
         text = tools_text(plan.catalogue)
@@ -46,7 +46,8 @@ def save_alias(config: str | Path | None, alias: str, fields: Json) -> None:
     if not alias.strip() or "," in alias or alias.partition("/")[0] == "sim":
         raise InputError("An alias needs a name that has no comma, and is not sim or sim/something.")
     entry = yamltext.dumps({alias: fields})
-    if any(secret in entry for secret in secrets_of([make_model(alias, **fields)])):
+    keyless = replace(make_model(alias, **fields), api_key_env=None)  # a local server's key may be any word
+    if any(secret in entry for secret in secrets_of([keyless])):
         raise InputError("This alias holds a secret. Name an environment variable in its place.")
     path = Path(config or DEFAULT_FILE).expanduser()
     old = Document.read(path) if path.exists() else Document(str(path))
@@ -62,6 +63,12 @@ def save_alias(config: str | Path | None, alias: str, fields: Json) -> None:
     raise InputError(
         f"{path} is laid out in a way that is safer to edit by hand. Add to its models:\n{entry}"
     )
+
+
+def _found_by_name(model: Model, config: Config) -> bool:
+    with suppress(InputError):
+        return resolve_model(model.alias, config) == resolve_model(model)
+    return False
 
 
 def _with_entry(text: str, entry: str) -> str:

@@ -8,14 +8,17 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..blocking import wait_for
-from ..matrix import Matrix
 from ..plan import Plan
 from ..reading.results import Results, load_results
-from ..runner import Runner
+from ..store import Reader
 from ..values import Trial
+
+if TYPE_CHECKING:
+    from ..matrix import Matrix
+    from ..runner import Runner
 
 T = TypeVar("T")
 
@@ -43,6 +46,19 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return future
 
 
+def matrix_of(plan: Plan) -> "Matrix":
+    from ..matrix import Matrix
+
+    return Matrix(plan.but())  # a copy reads its files afresh
+
+
+def stored_run(plan: Plan) -> int | None:
+    """The id of the latest run of this very plan in its folder."""
+    store, fingerprint = Reader(plan.out), matrix_of(plan).describe().fingerprint
+    runs = store.runs() if store.path.exists() else []
+    return max((run.id for run in runs if run.fingerprint == fingerprint), default=None)
+
+
 class Job:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -55,7 +71,9 @@ class Job:
 
     def play(self, show: Callable[[Results, Progress], None]) -> Results:
         """Run to the end or until stopped. What `show` gets is read from the store, and so is redacted."""
-        runner = Runner(Matrix(self.plan), self._count)
+        from ..runner import Runner
+
+        runner = Runner(matrix_of(self.plan), self._count)
         began, pause = time.monotonic(), REDRAW_SECONDS
         running = in_background(lambda: wait_for(self._execute(runner)))
         try:
@@ -71,8 +89,8 @@ class Job:
             running.result()
         return load_results(self.plan.out, runner.run.id)
 
-    async def _execute(self, runner: Runner) -> None:
-        work: asyncio.Task[Any] = asyncio.create_task(runner.execute())
+    async def _execute(self, runner: "Runner") -> None:
+        work = asyncio.create_task(runner.execute())
         await asyncio.sleep(0)  # so that the run is stored, even if Stop came first
         asyncio.wrap_future(self._stop).add_done_callback(lambda _: work.cancel())
         with suppress(asyncio.CancelledError):
@@ -83,7 +101,7 @@ class Job:
         if trial:
             self._played[trial.model] += 1
 
-    def _progress(self, matrix: Matrix, results: Results, elapsed: float) -> Progress:
+    def _progress(self, matrix: "Matrix", results: Results, elapsed: float) -> Progress:
         """The models run side by side, so the slowest decides when it ends."""
         stored = results.trials["model"].value_counts()
         left = [

@@ -13,19 +13,17 @@ from traitlets import HasTraits, Instance, Int, Unicode, observe, validate
 
 from ..config import secrets_of
 from ..loading import parse_tools, save_case
-from ..matrix import Matrix
 from ..plan import Plan
 from ..reading.results import Results, load_results
 from ..reading.summary import CELL, main_trials
 from ..reading.wording import visible
 from ..redaction import Redactor
 from ..report import write_report
-from ..store import Reader
-from ..values import Case, InputError, Tool, ToolmatrixError
+from ..values import Case, InputError, ToolmatrixError
 from .aside import case_from, culprit_of, play_once
 from .estimate import estimate_text
 from .files import command_for, save_alias
-from .job import Job, Progress, in_background
+from .job import Job, Progress, in_background, matrix_of, stored_run
 from .kernel import attended
 from .shelf import Shelf
 
@@ -34,7 +32,7 @@ class Workbench(HasTraits):
     """Pick, run and inspect. As the last line of a cell it shows the panel; it works without one too."""
 
     plan = Instance(Plan)  # what is picked. Set it, and the panel follows
-    shelf = Instance(Shelf)
+    tools = Instance(tuple)  # the plan's, loaded
     results = Instance(Results, allow_none=True)  # so far, while a run is going
     progress = Instance(Progress, allow_none=True)  # None when nothing runs
     cell = Instance(tuple, allow_none=True)  # suite, case and model
@@ -44,7 +42,8 @@ class Workbench(HasTraits):
 
     def __init__(self, plan: Plan | None = None) -> None:
         plan = plan or Plan(models="sim")
-        super().__init__(shelf=Shelf.of(plan), plan=plan)
+        self.shelf = Shelf.of(plan)
+        super().__init__(plan=plan)
         self._job: Job | None = None
         self._ended: Future[None] | None = None
         self._shown_for: Plan | None = None  # the plan that `results` were run or opened under
@@ -55,15 +54,11 @@ class Workbench(HasTraits):
         """Set some fields of the plan."""
         self.plan = self.plan.but(**fields)
 
-    @property
-    def tools(self) -> tuple[Tool, ...]:
-        return self.shelf.picked(self.plan)
-
     def load_tools(self, *sources: Any) -> None:
         """Offer these in place of the present tools. It takes what `toolmatrix.load_tools` takes."""
         plan = self.plan.but(tools=sources)
-        with self.hold_trait_notifications():
-            self.shelf, self.plan = Shelf.of(plan), plan
+        self.shelf, self.plan = Shelf.of(plan), plan
+        self.tools = plan.catalogue  # the plan may be the same, and its files edited
 
     def pick_tools(self, names: Collection[str]) -> None:
         self.change(tools=self.shelf.selection(dict.fromkeys([names] if isinstance(names, str) else names)))
@@ -71,10 +66,8 @@ class Workbench(HasTraits):
     def paste_tools(self, text: str) -> None:
         """Add the tools in this JSON or YAML, and pick them. Each replaces any tool of its name."""
         pasted = parse_tools(text)
-        names = [tool.name for tool in (*self.tools, *pasted)]
-        with self.hold_trait_notifications():
-            self.shelf = self.shelf.plus(pasted)
-            self.pick_tools(names)
+        self.shelf = self.shelf.plus(pasted)
+        self.pick_tools([tool.name for tool in (*self.tools, *pasted)])
 
     def add_model(self, alias: str, **fields: Any) -> None:
         """Save an alias to the config, and pick it. `fields` are those of an entry in toolmatrix.yaml."""
@@ -84,10 +77,7 @@ class Workbench(HasTraits):
 
     def estimate(self) -> str:
         """Requests, tokens and cost. Nothing is sent."""
-        return estimate_text(self.preview())
-
-    def preview(self) -> Matrix:
-        return Matrix(self.plan.but(tools=self.tools))
+        return estimate_text(matrix_of(self.plan.but(tools=self.tools)))
 
     def command(self) -> str:
         """The command line that runs the same plan. It may write the picked tools to `plan.out`."""
@@ -97,7 +87,7 @@ class Workbench(HasTraits):
 
     def start(self) -> None:
         """Begin a run, and return at once."""
-        self._launch(self.plan.but())  # a copy reads its files afresh
+        self._launch(self.plan)
 
     def resume(self) -> None:
         """Go on with the last run in `plan.out`, and return at once."""
@@ -123,14 +113,8 @@ class Workbench(HasTraits):
     def ensure_results(self) -> Results:
         """Results for what is picked. It runs the plan only if `plan.out` holds no run of it yet."""
         if not self.progress and self._shown_for != self.plan:
-            fingerprint, stored = Matrix(self.plan.but()).describe().fingerprint, Reader(self.plan.out)
-            runs = (
-                [run for run in stored.runs() if run.fingerprint == fingerprint]
-                if stored.path.exists()
-                else []
-            )
-            if runs and not self.plan.resume:
-                self.open(self.plan.out, runs[-1].id)
+            if not self.plan.resume and (run := stored_run(self.plan)):
+                self.open(self.plan.out, run)
             else:
                 self.start()
         return self.wait()
@@ -157,16 +141,14 @@ class Workbench(HasTraits):
 
     def pick_cell(self, suite: str, case: str, model: str) -> None:
         """List the cell's trials, and open the first."""
-        with self.hold_trait_notifications():
-            self.cell = suite, case, model
-            self.trial = next(map(int, self.cell_trials["id"]), None)
+        self.cell = suite, case, model
+        self.trial = next(map(int, self.cell_trials["id"]), None)
 
     def shrink(self) -> str:
         """Find the part of a schema for which the open trial's request was rejected. It sends requests."""
         if self.trial is None:
             raise InputError("Open a trial first.")
-        culprit = culprit_of(self.plan, self._need_results(), self.trial)
-        return self._redacted(str(culprit or "The endpoint accepts these tools, so no schema is the cause."))
+        return self._redacted(culprit_of(self.plan, self._need_results(), self.trial))
 
     # The playground
 
@@ -222,12 +204,15 @@ class Workbench(HasTraits):
             self.shelf = Shelf.of(plan)
         return plan
 
+    @observe("plan")
+    def _take_from_shelf(self, change: Any) -> None:
+        self.tools = self.shelf.picked(self.plan)
+
     @observe("results")
     def _close_cell(self, change: Any) -> None:
         old, new = (each and (each.folder, each.run.id) for each in (change.old or None, change.new))
         if old != new:
-            with self.hold_trait_notifications():
-                self.cell = self.trial = None
+            self.cell = self.trial = None
 
     def _launch(self, plan: Plan) -> None:
         self._need_idle()

@@ -4,7 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from ...config import credentials, resolve_model
+from ...config import Config, credentials, resolve_model
 from ...simulator.models import MODELS
 from ...values import DIALECTS, InputError, Model
 from ..workbench import Workbench
@@ -13,7 +13,7 @@ from .picker import Picker, Row
 
 
 def models_view(bench: Workbench) -> Any:
-    known = {f"sim/{name}": resolve_model(f"sim/{name}", bench.plan.settings) for name in MODELS}
+    known = {f"sim/{name}": resolve_model(f"sim/{name}", Config()) for name in MODELS}
     by_hand: dict[str, Model] = {}  # given as objects, so no name would find them again
 
     def pick(names: list[str]) -> None:
@@ -43,14 +43,19 @@ def _row(model: Model) -> Row:
     try:
         credentials(model)
     except InputError as error:
-        return Row(model.alias, str(error).removeprefix(f"model {model.alias!r}"), "no key", "mixed")
+        return Row(
+            model.alias,
+            str(error).rpartition("environment variable ")[2].replace(", which", ""),
+            "no key",
+            "mixed",
+        )
     return Row(model.alias, f"{model.model} at {model.provider}, over {model.dialect}", "live", "go")
 
 
 def _form(bench: Workbench) -> Any:
     alias = labelled("Alias", w.Text(placeholder="local"))
     fields = {
-        "model": labelled("Model", w.Text(placeholder="An id, or ollama/ID, openai/ID, …")),
+        "model": labelled("Model", w.Text(placeholder="ID, or ollama/ID, openai/ID")),
         "dialect": labelled("API", w.Dropdown(options={"From the prefix": ""} | {d: d for d in DIALECTS})),
         "base_url": labelled("Base URL", w.Text(placeholder="The vendor's own")),
         "api_key_env": labelled("Key's variable", w.Text(placeholder="Its name, never the key")),

@@ -42,7 +42,7 @@ class Options:
         self._suites.html = html("<label>Suites</label>{}", chips)
         follow(bench, "plan", self._draw)
         for name, control in self._controls.items():
-            control.observe(partial(self._edited, name), "value")
+            control.observe(action(bench, lambda _, name=name: self._apply(name)), "value")
         self.widget = box(
             "tm-stack",
             box("tm-fields", self._suites, *usual.values()).add_class("tm-options"),
@@ -53,10 +53,6 @@ class Options:
         """Raise if a field shows what the plan refused, so that a run never differs from the screen."""
         for name in self._controls:
             self._apply(name)
-
-    def _edited(self, name: str, change: Any) -> None:
-        if change.new != self._drawn[name]:
-            action(self._bench, self._apply)(name)
 
     def _apply(self, name: str) -> None:
         value = self._controls[name].value

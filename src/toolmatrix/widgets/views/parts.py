@@ -74,7 +74,7 @@ def slow_button(bench: Workbench, label: str, work: Callable[[], object], **opti
     def finish() -> None:
         with bench.explaining():
             work()
-        made.disabled, made.icon = False, ""
+        made.icon, made.disabled = "", False
 
     def begin() -> None:
         if not made.disabled:

@@ -41,12 +41,14 @@ class Picker:
         only = button(bench, "Only shown", lambda: pick(self._names()))
         self.widgets = [self._title, box("tm-line", self._search, add, only), self._list]
 
-    def draw(self, rows: Sequence[Row], picked: Sequence[str]) -> None:
-        self._rows, self._picked = list(rows), list(picked)
+    def draw(self, rows: list[Row], picked: Sequence[str]) -> None:
+        self._picked = list(picked)
         count = f"{len(picked):,} of {len(rows):,} picked"
         self._title.value = html("<h3>{} <span>{}</span></h3>", self._noun.capitalize(), count)
         self._list.chosen = [key("toggle", name) for name in picked]
-        self._draw_rows()
+        if rows != self._rows:
+            self._rows = rows
+            self._draw_rows()
 
     def _found(self) -> list[Row]:
         words = self._search.value.casefold().split()

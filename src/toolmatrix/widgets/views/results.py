@@ -17,7 +17,7 @@ MOST_TRIALS = 200
 
 
 def results_view(bench: Workbench) -> Any:
-    decision, legend = w.HTML(), w.HTML()
+    decision, legend = w.HTML().add_class("tm-decision"), w.HTML()
     trials, inspector = _inspector(bench)
 
     def clicked(*cell: str) -> None:
@@ -82,12 +82,12 @@ def _inspector(bench: Workbench) -> tuple[Choices, Any]:
         results, number = bench.results, bench.trial
         if trials.chosen != [key(number)]:
             trials.chosen, culprit.value = [key(number)], ""
-        if results is None or number is None:
-            transcript.value = ""
-            return show(shrinker, False)
-        transcript.value = trial_html(results, number)
-        show(shrinker, "request_rejected" in results.trials["modes"][results.trials["id"] == number].iloc[0])
-        return None
+        page, modes = "", []
+        if results and number is not None:
+            page = trial_html(results, number)
+            [modes] = results.trials["modes"][results.trials["id"] == number]
+        transcript.value = page
+        show(shrinker, "request_rejected" in modes)
 
     follow(bench, "results cell", draw_trials)
     follow(bench, "results trial", draw_trial)

@@ -9,7 +9,7 @@ import ipywidgets as w
 
 from ...plan import Plan
 from ..estimate import estimate_text
-from ..job import Progress, in_background
+from ..job import Progress, in_background, matrix_of
 from ..workbench import Workbench
 from .parts import box, button, follow, html, note, show
 
@@ -49,23 +49,23 @@ def _estimate(bench: Workbench) -> Any:
 
     def work_out(plan: Plan) -> None:
         with one_at_a_time:
-            if plan is not bench.plan:
+            if plan != bench.plan:
                 return
             text = html("")
             try:
-                matrix = bench.preview()
+                matrix = matrix_of(plan.but(tools=bench.tools))
                 text = html("<p>{}</p>", estimate_text(matrix))
                 matrix.check()
             except Exception as error:
                 text += note(bench.in_words(error), "problem")
-            if plan is bench.plan:
+            if plan == bench.plan:
                 shown.value = text
 
     def draw() -> None:
         shown.value, plan = note("Working out the cost…"), bench.plan
         in_background(lambda: work_out(plan))
 
-    follow(bench, "plan shelf", draw)
+    follow(bench, "plan tools", draw)
     return shown
 
 

@@ -15,6 +15,7 @@ from .parts import action, box, button, folded, follow, html, note
 from .picker import Picker, Row
 
 _EXAMPLE = '{"name": "get_time", "description": "…", "parameters": {"type": "object", "properties": {}}}'
+_FINDINGS = "<details><summary>Lint has notes on it</summary><pre>{}</pre></details>"
 
 
 def tools_view(bench: Workbench) -> Any:
@@ -29,7 +30,7 @@ def tools_view(bench: Workbench) -> Any:
         picker.draw(rows, [tool.name for tool in bench.tools])
 
     picker = Picker(bench, "tools", bench.pick_tools, edit=edit)
-    follow(bench, "plan shelf", draw)
+    follow(bench, "plan tools", draw)
     return box("tm-stack", *picker.widgets, _loader(bench), editor).add_class("tm-tools")
 
 
@@ -65,8 +66,8 @@ def _editor(bench: Workbench) -> tuple[Any, Any]:
             verdict.value = note(bench.in_words(error), "problem")
             return
         use.disabled = False
-        advice = html("<pre>{}</pre>", describe(findings)) if findings else ""
+        advice = html(_FINDINGS, describe(findings)) if findings else ""
         verdict.value = note(f"✓ Valid: {listed([tool.name for tool in tools])}.") + advice
 
     text.observe(action(bench, check), "value")
-    return text, folded("Paste or edit a schema", text, verdict, use)
+    return text, folded("Paste or edit a schema", text, use, verdict)
