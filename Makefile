@@ -12,7 +12,7 @@ demo: .venv/.installed
 	@echo "Open results/report.html, or the executed notebook, results/01_matrix.ipynb."
 
 lab: .venv/.installed
-	$(BIN)/toolmatrix lab
+	$(BIN)/toolmatrix lab $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --dist loadfile --nbval --nbval-sanitize-with tests/nbval.cfg notebooks tests

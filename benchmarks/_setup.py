@@ -1,4 +1,4 @@
-"""What the speed benchmarks share: a 30-tool catalogue, one two-request case, and a server in another process."""
+"""What the speed benchmarks share: 30 tools, two-request cases, and a server in another process."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""CPU per two-request trial, with 30 tools and 64 trials at once: ours, a plain AsyncOpenAI loop, and the floor."""
+"""CPU per two-request trial, with 30 tools and 64 at once: ours, a plain AsyncOpenAI loop, and the floor."""
 
 import asyncio
 import json
@@ -116,9 +116,8 @@ def main() -> None:
     for name, ms in cost.items():
         baseline = cost["plain AsyncOpenAI" + (", streamed" if name.endswith("streamed") else "")]
         print(f"{name:42}{ms:6.2f} ms a trial {ms / baseline:6.2f} of plain")
-    print(
-        f"The loop adds {(cost['arun_loop'] - cost['our transport alone']) / 2:.2f} ms a request to the transport."
-    )
+    added = (cost["arun_loop"] - cost["our transport alone"]) / 2
+    print(f"The loop adds {added:.2f} ms a request to the transport.")
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ from .plan import Plan
 from .reading.decision import decide
 from .reading.results import Results
 from .reading.summary import matrix_text
-from .reading.wording import visible
 from .report import trial_html, write_report
 from .report.page import FILE_NAME
 from .values import ToolmatrixError
+from .values.text import visible
 from .widgets import Workbench
 from .widgets.aside import play_once
 from .widgets.kernel import attended

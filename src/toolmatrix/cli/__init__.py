@@ -21,7 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS:
-    app.command(name.rstrip("_"))(getattr(import_module(f".{name}", __name__), name))
+    register = app.command(name.rstrip("_"), context_settings={"ignore_unknown_options": name == "lab"})
+    register(getattr(import_module(f".{name}", __name__), name))
 
 
 def main() -> None:

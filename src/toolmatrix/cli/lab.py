@@ -12,7 +12,7 @@ FOLDER, FIRST = "notebooks", "01_matrix.ipynb"
 
 def lab(
     arguments: Annotated[
-        list[str] | None, Argument(metavar="[-- JUPYTERLAB OPTIONS]", help="Such as -- --port 9000.")
+        list[str] | None, Argument(metavar="[JUPYTERLAB OPTIONS]", help="Such as --port 9000.")
     ] = None,
 ) -> None:
     """Open the workbench in JupyterLab. Notebooks that ./notebooks lacks are copied there first."""
@@ -28,7 +28,8 @@ def lab(
             return super().cwd_for_path("" if path.strip("/") == FOLDER else path)  # type: ignore[no-untyped-call]
 
     LabApp.serverapp_config = LabApp.serverapp_config | {"kernel_manager_class": Kernels}
-    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{FOLDER}/{FIRST}", *(arguments or ())])  # type: ignore[no-untyped-call]
+    options = [f"--LabApp.default_url=/lab/tree/{FOLDER}/{FIRST}", *(arguments or ())]
+    LabApp.launch_instance(options)  # type: ignore[no-untyped-call]
 
 
 def copy_notebooks(folder: Path) -> list[str]:

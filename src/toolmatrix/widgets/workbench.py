@@ -16,10 +16,10 @@ from ..loading import parse_tools, save_case
 from ..plan import Plan
 from ..reading.results import Results, load_results
 from ..reading.summary import CELL, main_trials
-from ..reading.wording import visible
 from ..redaction import Redactor
 from ..report import write_report
 from ..values import Case, InputError, ToolmatrixError
+from ..values.text import visible
 from .aside import case_from, culprit_of, play_once
 from .estimate import estimate_text
 from .files import command_for, save_alias

@@ -11,7 +11,7 @@ import ipywidgets as w
 import traitlets
 from markupsafe import Markup
 
-from ...reading.wording import visible
+from ...values.text import visible
 from ..job import in_background
 from ..workbench import Workbench
 
