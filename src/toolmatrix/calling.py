@@ -1,5 +1,6 @@
 """`run_loop` and `arun_loop`: check what the caller gave, then run the loop on it."""
 
+import asyncio
 import json
 import logging
 import uuid
@@ -54,7 +55,7 @@ async def arun_loop(
 
     Raises LoopFailed if the turn cannot finish, and InputError, before any request, on bad arguments.
     """
-    offered = _offer(tuple(load_tools(tools)) if tools else (), _names(writes), _names(allowed))
+    offered = _offer(await _load(tools), _names(writes), _names(allowed))
     by_name = {tool.name: tool for tool in offered}
     if missing := [name for name in by_name if not callable(handlers.get(name))]:
         raise InputError(f"These tools have no handler: {', '.join(missing)}.")
@@ -68,22 +69,23 @@ async def arun_loop(
     choice = _choice(tool_choice, by_name)
     options = Options(choice, parallel, stream, strict, fail_over_on_refusal=fail_over_on_refusal)
     operation = uuid.uuid4().hex if operation is None else str(operation)
-    logged = audit.isEnabledFor(logging.INFO)
-    hooks = Hooks(observe=partial(_log, Redactor(secrets_of(order), redact), operation) if logged else None)
+    begun = read_messages(messages)
+    redactor = _redactor(frozenset(secrets_of(order)), _names(redact) or frozenset())
+    hooks = Hooks(observe=partial(_log, redactor, operation) if audit.isEnabledFor(logging.INFO) else None)
 
     with ExitStack() as stack:
-        if isinstance(ledger, str | Path):
-            ledger = stack.enter_context(closing(Ledger(ledger)))
+        if isinstance(ledger, str | Path):  # in a thread, since another process may hold its lock
+            ledger = stack.enter_context(closing(await asyncio.to_thread(Ledger, ledger)))
         executor = Executor(by_name, handlers.__getitem__, limits or Limits(), operation, ledger)
         stack.callback(executor.close)
         loop = Loop(offered, executor, await shared_transport(), options, hooks)
-        await loop.begin(read_messages(messages))
+        await loop.begin(begun)
         failures = await loop.run(order)
     if failures:
-        reasons = "; ".join(f"{model.alias}: {why.mode} ({why.detail[:300]})" for model, why in failures)
-        raise LoopFailed(
-            Redactor(secrets_of(order), redact).text(f"The turn did not finish. {reasons}"), loop.turn
+        reasons = (
+            f"{model.alias}: {why.mode} ({redactor.text(why.detail)[:300]})" for model, why in failures
         )
+        raise LoopFailed(f"The turn did not finish. {'; '.join(reasons)}", loop.turn)
     return loop.turn
 
 
@@ -97,6 +99,15 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, Turn]]) -> Callable[P, T
 
 
 run_loop = _blocking(arun_loop)
+
+
+_redactor = lru_cache(maxsize=16)(Redactor)
+
+
+async def _load(tools: Any) -> tuple[Tool, ...]:
+    if isinstance(tools, list | tuple) and all(isinstance(tool, Tool | dict) for tool in tools):
+        return tuple(load_tools(tools)) if tools else ()
+    return tuple(await asyncio.to_thread(load_tools, tools)) if tools else ()  # files and MCP servers block
 
 
 def _names(given: Collection[str] | None) -> frozenset[str] | None:

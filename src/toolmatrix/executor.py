@@ -10,11 +10,12 @@ from functools import cached_property
 from itertools import count, groupby
 from typing import Any, TypeVar
 
-from .handlers import Handler, call_handler, takes_key
+from .handlers import KEY, Handler, call_handler, intruders, may_have_happened, with_key
 from .jsontext import canonical, dumps, loads_strictly, result_text
 from .ledger import Ledger, State, Write
-from .validation import error_content
-from .values import Call, CallResult, Json, Limits, Message, Tool, digest
+from .redaction import Redactor
+from .validation import error_content, reject
+from .values import Call, CallResult, InputError, Json, Limits, Message, Tool, digest
 
 T = TypeVar("T")
 
@@ -34,6 +35,7 @@ class Executor:
         ledger: Ledger | None = None,
     ) -> None:
         self.tools, self.handler_for, self.limits, self.operation = tools, handler_for, limits, operation
+        self.trouble = ""  # why the ledger failed; no write runs after that
         self._given_ledger = ledger
         self._shown: set[str] = set()  # writes whose results the model has had, or that this very reply made
         self._reads = asyncio.Semaphore(limits.parallel_reads)
@@ -50,7 +52,7 @@ class Executor:
         """One result for each call, in their order. A read that follows a write sees its effect."""
         results: list[CallResult] = []
         revealed: set[str] = set()  # earlier writes that the model will see only with these results
-        for writing, group in groupby(checked, self._is_write):
+        for writing, group in groupby(map(self._screen, checked), self._is_write):
             batch = list(group)
             if writing:
                 results += [await self._write(result, revealed) for result in batch]
@@ -68,10 +70,8 @@ class Executor:
             if answer is None or answer.get("content") in (write.result, result.content):
                 self._shown.add(write.key)
             return result
-        step = "Call it again only if it is still needed."
-        return CallResult(
-            call, "held", error_content("interrupted", "No result came.", retry=True, next_step=step)
-        )
+        content = error_content("interrupted", "No result came.", retry=True, next_step=_IF_NEEDED)
+        return CallResult(call, "held", content)
 
     async def _recorded(self, call: Call) -> Write | None:
         if self._given_ledger and call.name in self.tools and self.tools[call.name].effect != "read":
@@ -81,6 +81,14 @@ class Executor:
                     writes = await self._blocking(self._ledger.writes, self.operation)
                     return next((write for write in writes if write.key == key), None)
         return None
+
+    def _screen(self, result: CallResult) -> CallResult:
+        name = result.call.name
+        if result.arguments and (
+            names := intruders(self.handler_for(name), self.tools[name], result.arguments)
+        ):
+            return reject(result.call, "schema_violation", f"$: the tool has no argument {names[0]!r}")
+        return result
 
     def _is_write(self, result: CallResult) -> bool:
         return result.status == "valid" and self.tools[result.call.name].effect != "read"
@@ -96,23 +104,26 @@ class Executor:
         key = self._key(tool, result.arguments or {}, revealed)
         write = Write(self.operation, key, tool.name, canonical(result.arguments))
         result = replace(result, key=key)
-        while in_the_way := await self._blocking(
-            self._ledger.claim, write, self._seconds(tool) + 1, self._shown
-        ):
+        while in_the_way := await self._use(self._ledger.claim, write, self._seconds(tool) + 1, self._shown):
             if not any(other.running for other in in_the_way):
                 revealed.update(other.key for other in in_the_way if other.finished)
                 same = in_the_way[0].key == key
                 return self._repeat(result, in_the_way[0]) if same else self._hold(result, in_the_way)
             await asyncio.sleep(POLL_SECONDS)
+        if in_the_way is None:
+            content = error_content(
+                "ledger_failed", "This call did not run.", retry=True, next_step=_IF_NEEDED
+            )
+            return replace(result, status="held", content=content, mode="tool_failed", detail=self.trouble)
         try:
             result = await self._call(result)
         except asyncio.CancelledError:
             self._alert(write)
-            self._ledger.record(write, "unknown")
+            await self._use(self._ledger.record, write, "unknown")
             raise
         states: dict[str, State] = {"ran": "done", "failed": "failed"}
-        await self._blocking(self._ledger.record, write, states.get(result.status, "unknown"), result.content)
-        if result.status == "unknown":
+        await self._use(self._ledger.record, write, states.get(result.status, "unknown"), result.content)
+        if result.status == "unknown" or self.trouble:
             self._alert(write)
         self._shown.add(key)
         return result
@@ -121,17 +132,16 @@ class Executor:
         tool, handler = self.tools[result.call.name], self.handler_for(result.call.name)
         # A copy, so that a handler that edits its arguments cannot change the record.
         arguments = json.loads(result.call.arguments)
-        if result.key and takes_key(handler):
-            arguments["idempotency_key"] = result.key
+        if result.key:
+            arguments = with_key(handler, tool, arguments, result.key)
         try:
             value = await call_handler(handler, arguments, self._seconds(tool))
         except Exception as error:
             timed_out = isinstance(error, TimeoutError)
             mode = "tool_timeout" if timed_out else "tool_failed"
-            detail = (
-                f"{type(error).__name__}: {error}" if str(error) or not timed_out else "It took too long."
-            )
-            if result.key and _may_have_happened(error):
+            said = Redactor().text(f"{type(error).__name__}: {error}")  # it may quote a URL with a key
+            detail = "It took too long." if timed_out and not str(error) else said
+            if result.key and may_have_happened(error):
                 return replace(
                     result, status="unknown", content=_unknown(mode, detail), mode=mode, detail=detail
                 )
@@ -168,7 +178,7 @@ class Executor:
         return replace(result, status="held", content=content, mode="duplicate_side_effect", detail=detail)
 
     def _key(self, tool: Tool, arguments: Json, revealed: set[str]) -> str:
-        """A retry or a failover brings a new call id, so the id plays no part."""
+        """A retry or a failover brings a new call id, so the id plays no part. Nor does a model's own key."""
         properties = tool.parameters.get("properties", {})
         defaults = {
             name: p["default"] for name, p in properties.items() if isinstance(p, dict) and "default" in p
@@ -176,7 +186,7 @@ class Executor:
         identity = {
             name: value
             for name, value in arguments.items()
-            if (name in tool.key_fields or not tool.key_fields)
+            if (name in tool.key_fields if tool.key_fields else name != KEY)
             and (name not in defaults or canonical(value) != canonical(defaults[name]))
         }
         keys = (digest([self.operation, tool.name, canonical(identity), n], length=32) for n in count())
@@ -196,10 +206,19 @@ class Executor:
             extra={"operation": write.operation, "tool": write.tool, "key": write.key},
         )
 
+    async def _use(self, work: Callable[..., T], *arguments: Any) -> T | None:
+        """None once the ledger has failed. Raising would leave calls with no result, and hide what ran."""
+        try:
+            return None if self.trouble else await self._blocking(work, *arguments)
+        except InputError as error:
+            self.trouble = str(error)
+            return None
+
     async def _blocking(self, work: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.to_thread(work, *arguments) if self._ledger.path else work(*arguments)
 
 
+_IF_NEEDED = "Call it again only if it is still needed."
 _ASK_A_PERSON = "Do not call it again. Tell the user that someone must check whether it happened."
 
 
@@ -207,12 +226,6 @@ def _unknown(kind: str, detail: str) -> str:
     return error_content(
         kind, f"The write may or may not have happened. {detail}", retry=False, next_step=_ASK_A_PERSON
     )
-
-
-def _may_have_happened(error: Exception) -> bool:
-    """By name, because each HTTP and database library has timeout and connection errors of its own."""
-    names = " ".join(kind.__name__ for kind in type(error).__mro__)
-    return any(word in names for word in ("Timeout", "Connection", "Transport", "Disconnect"))
 
 
 def _value(text: str) -> Any:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from .dialects.conversation import check_message
 from .jsontext import dumps, loads_strictly
 from .schema import Lowered
-from .values import Call, CallResult, InputError, Json, Message, Model, digest
+from .values import Call, CallResult, Choice, InputError, Json, Message, Model, digest
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _USUAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -19,16 +21,18 @@ def read_messages(given: str | Sequence[Any]) -> list[Message]:
     """A prompt, or a list of dicts and `openai` SDK messages, as plain dicts."""
     if isinstance(given, str):
         return [{"role": "user", "content": given}]
-    messages: list[Any] = [m.model_dump(exclude_none=True) if hasattr(m, "model_dump") else m for m in given]
+    messages: list[Any] = [
+        m.model_dump(exclude_none=True) if hasattr(m, "model_dump") else m for m in given or ()
+    ]
     if not messages:
         raise InputError("There are no messages: give a prompt, or a list in OpenAI Chat form.")
     for position, message in enumerate(messages):
         if not isinstance(message, dict) or message.get("role") not in _ROLES:
             raise InputError(f"messages[{position}] needs a role, one of {', '.join(_ROLES)}.")
         try:
-            calls_of(message)
-        except (KeyError, TypeError, AttributeError):
-            raise InputError(f"messages[{position}] has a tool call with no function.name.") from None
+            check_message(message)
+        except InputError as error:
+            raise InputError(f"messages[{position}] is not in OpenAI Chat form: {error}.") from None
     return messages
 
 
@@ -91,6 +95,16 @@ def fresh_id(seed: str | None, taken: set[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
+def with_unique_ids(calls: Sequence[Call], taken: set[str]) -> tuple[Call, ...]:
+    """A call whose id is missing or taken gets a fresh one. All the ids are added to `taken`."""
+    unique = []
+    for call in calls:
+        call_id = call.id if call.id and call.id not in taken else fresh_id(call.id, taken)
+        taken.add(call_id)
+        unique.append(call if call_id == call.id else replace(call, id=call_id))
+    return tuple(unique)
+
+
 def move(messages: Sequence[Message], model: Model, sent: Lowered, *, keep_untagged: bool) -> list[Message]:
     """The paired history as `model` must get it: its own turns as they came, all others rebuilt.
 
@@ -122,6 +136,19 @@ def move(messages: Sequence[Message], model: Model, sent: Lowered, *, keep_untag
 
 def issuer_of(model: Model) -> str:
     return digest(model.issuer)
+
+
+def native_tag(model: Model, turn: Any) -> Json:
+    """What an assistant message needs to go back to its model as it came."""
+    return {"native": {"dialect": model.dialect, "issuer": issuer_of(model), "turn": turn}}
+
+
+def choice_to_wire(choice: Choice, sent: Lowered) -> Choice:
+    return Choice(choice.mode, tuple(map(sent.wire_name, choice.names)))
+
+
+def losses(sent: Lowered) -> list[str]:
+    return [f"{f.tool} {f.path}: {f.message}" for f in sent.findings if f.level in ("loss", "impossible")]
 
 
 def to_wire(call: Call, sent: Lowered) -> Call:

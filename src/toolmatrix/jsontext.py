@@ -21,7 +21,7 @@ def result_text(result: Any) -> str:
     """A handler's result as the model will read it. It never raises: the handler has already run."""
     try:
         text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=_plain)
-    except (TypeError, ValueError, RecursionError):
+    except Exception:
         text = repr(result)
     return text.encode(errors="replace").decode()
 

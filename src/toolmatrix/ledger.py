@@ -17,7 +17,7 @@ from typing import Any, Literal
 import psutil
 
 from .jsontext import result_text
-from .values import InputError, ToolmatrixError
+from .values import InputError
 
 APPLICATION_ID = 0x544D4C47  # "TMLG"
 FORMAT_VERSION = 1
@@ -72,7 +72,7 @@ class Ledger:
             raise InputError(f"Cannot open the ledger {self.path}: {error}") from error
         try:
             self._prepare()
-        except ToolmatrixError:
+        except InputError:
             self.close()
             raise
 
@@ -155,4 +155,4 @@ class Ledger:
                 self._db.execute("BEGIN IMMEDIATE")
                 yield self._db
         except sqlite3.Error as error:
-            raise ToolmatrixError(f"Cannot use the ledger {self.path}: {error}") from error
+            raise InputError(f"Cannot use the ledger {self.path}: {error}") from error

@@ -102,9 +102,8 @@ class Loop:
             if failure is None:
                 return []
             failures.append((model, failure))
-            if failure.mode == "step_limit" or (
-                failure.mode == "refusal" and not self.options.fail_over_on_refusal
-            ):
+            refused = failure.mode == "refusal" and not self.options.fail_over_on_refusal
+            if refused or failure.mode == "step_limit" or self.executor.trouble:
                 break
         return failures
 
@@ -115,6 +114,9 @@ class Loop:
         mistakes = 0
         while self.steps < self.limits.steps:
             exchange = await self._step(model, sent, asked)
+            if self.executor.trouble:
+                self.modes.append("tool_failed")
+                return Failure("tool_failed", self.executor.trouble)
             reply = exchange.reply
             ability = _LEARNED.get(reply.failure or "")
             if self.options.adapt and ability and getattr(model.abilities, ability) is not False:
@@ -145,8 +147,7 @@ class Loop:
             self.adaptations.append(f"{model.alias} has no strict mode: arguments were checked here only.")
         sent = lower(tools, model.target, strict=strict, as_written=self.options.as_written)
         if self.options.adapt:
-            losses = [finding for finding in sent.findings if finding.level in ("loss", "impossible")]
-            self.adaptations += [f"{model.alias}: {f.tool} {f.path}: {f.message}" for f in losses]
+            self.adaptations += [f"{model.alias}: {loss}" for loss in history.losses(sent)]
 
         self._wire = self.hooks.move(self.messages, model, sent, keep_untagged=keep_untagged)
         if any(message.get("tool_calls") and "native" not in message for message in self._wire):
@@ -155,7 +156,11 @@ class Loop:
             self.adaptations.append(f"{model.alias} cannot be forced: sent auto with an instruction.")
             self._instruct(sent)
             asked = AUTO
-        return model, sent, Choice(asked.mode, tuple(map(sent.wire_name, asked.names)))
+        elif (
+            "native" in self.messages[-1]
+        ):  # a model was given up on its own words, and Claude takes no prefill
+            self._instruct(sent)
+        return model, sent, history.choice_to_wire(asked, sent)
 
     def _instruct(self, sent: Lowered) -> None:
         """As a new message: editing an earlier one would void Claude's thinking blocks."""
@@ -194,13 +199,11 @@ class Loop:
         if self.hooks.tamper and (planted := self.hooks.tamper(checked)):
             reply = _with_calls(model, reply, [history.to_wire(call, sent) for call in planted])
             checked, faults = review(reply, self.executor.tools, sent, self._choice, limit + 1)
-        if self._choice.mode == "required" and any(result.status == "valid" for result in checked):
-            self._choice = AUTO
 
         results = await self.executor.run(checked) if checked else ()
-        native = {
-            "native": {"dialect": model.dialect, "issuer": history.issuer_of(model), "turn": reply.native}
-        }
+        if self._choice.mode == "required" and any(result.status != "rejected" for result in results):
+            self._choice = AUTO
+        native = history.native_tag(model, reply.native)
         answers = [history.result_message(result) for result in results]
         own_names = {"tool_calls": [result.call.to_chat() for result in results]} if results else {}
         self.messages += [reply.message | own_names | native, *answers]
@@ -214,13 +217,11 @@ class Loop:
             return reply, ()
         taken = {message["tool_call_id"] for message in self._wire if message["role"] == "tool"}
         reused = any(call.id in taken for call in reply.tool_calls)
-        calls = []
-        for call in reply.tool_calls:
-            call_id = call.id if call.id and call.id not in taken else history.fresh_id(call.id, taken)
-            taken.add(call_id)
-            calls.append(call if call_id == call.id else replace(call, id=call_id))
+        # Another model's ids were mapped for this one, but they are still in the history that we hand back.
+        taken.update(message.get("tool_call_id") for message in self.messages if message["role"] == "tool")
+        calls = history.with_unique_ids(reply.tool_calls, taken)
         deviations = tuple(dict.fromkeys([*reply.deviations, "duplicate_id"])) if reused else ()
-        return reply if tuple(calls) == reply.tool_calls else _with_calls(model, reply, calls), deviations
+        return reply if calls == reply.tool_calls else _with_calls(model, reply, calls), deviations
 
 
 def _with_calls(model: Model, reply: Reply, calls: Sequence[Call]) -> Reply:

@@ -14,16 +14,19 @@ import httpx2
 from openai import DefaultAioHttpClient
 
 from . import __version__, dialects
-from .config import credentials
+from .config import credentials, secrets_of
 from .jsontext import dumps
 from .pacing import Pacer
+from .redaction import MARK, SHORTEST_KEY
 from .simulator import shared_url
-from .values import OUTAGES, Exchange, Model, Reply, Request, Target, Tool
+from .values import OUTAGES, Exchange, InputError, Model, Reply, Request, Target, Tool
 
 CONNECT_SECONDS = 10.0
 PATIENCE = 5  # a reply that keeps trickling in gets this many times the model's timeout in all
+LINGER_SECONDS = 0.5  # of silence, before we look whether a stream that is still open has had its final event
 
 _HEADERS = {"content-type": "application/json", "user-agent": f"toolmatrix/{__version__}"}
+_CLOSE = {"connection": "close"}
 _NOTICES = ("retry-after", "dropped", "dropped-params", "warning")  # how the names of those that we keep end
 
 
@@ -42,11 +45,30 @@ class _Response:
     broken: Reply | None = None
 
 
+class _Watch:
+    """Ends the wait for a server that keeps a stream open after its final event."""
+
+    def __init__(self, dialect: str, body: bytearray, deadline: asyncio.Timeout) -> None:
+        self._dialect, self._body, self._deadline = dialect, body, deadline
+        self._last_event = self._searched = 0
+        self.timer = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._look)
+
+    def _look(self) -> None:
+        loop, last_event = asyncio.get_running_loop(), max(self._body.rfind(b"data:"), 0)
+        if last_event == self._last_event and not self._deadline.expired():
+            if dialects.stream_is_over(self._dialect, bytes(self._body), self._searched):
+                self._deadline.reschedule(loop.time())
+                return
+            self._searched = last_event
+        self._last_event, self.timer = last_event, loop.call_later(LINGER_SECONDS, self._look)
+
+
 class Transport:
     """Holds the connections and each model's pace, for one event loop."""
 
     def __init__(self) -> None:
-        self._clients: dict[bool, httpx2.AsyncClient] = {}
+        self._clients: dict[tuple[bool, bool], httpx2.AsyncClient] = {}
+        self._hanging_up: set[bytes] = set()  # hosts that close a connection which they said they would keep
         self._pacers: dict[tuple[object, ...], Pacer] = {}
 
     def pacer(self, model: Model) -> Pacer:
@@ -67,10 +89,14 @@ class Transport:
         pacer = self.pacer(model)
         await pacer.wait()
         start = time.perf_counter()
-        response = await self._post(model, shared_url() + "/v1" + url if not model.base_url else url, content)
+        address = url if model.base_url else f"{shared_url()}/v1{url}"
+        response = await self._post(model, address, content, request.stream)
         latency = time.perf_counter() - start
 
         reply = _read(model, response)
+        if reply.failure and (clean := _without_keys(response.body, model)) != response.body:
+            response.body = clean
+            reply = _read(model, response)
         if reply.failure == "rate_limited":
             pacer.limited(reply.retry_after or 1.0)
         elif reply.failure not in OUTAGES and response.status != 404:
@@ -92,21 +118,26 @@ class Transport:
             notices={name: text for name, text in headers.multi_items() if name.endswith(_NOTICES)},
         )
 
-    async def _post(self, model: Model, url: str, content: bytes) -> _Response:
+    async def _post(self, model: Model, url: str, content: bytes, stream: bool) -> _Response:
         key, extra = credentials(model)
         address, basic = _address(url)
-        given = basic | dialects.auth_headers(model.dialect, key) | extra
+        reuse = not self._hanging_up or address.netloc not in self._hanging_up
+        given = basic | dialects.auth_headers(model.dialect, key) | extra | ({} if reuse else _CLOSE)
         headers = _HEADERS | {name.lower(): value for name, value in given.items()}
         waits = {"connect": min(CONNECT_SECONDS, model.timeout), "read": model.timeout}
         request = httpx2.Request(
             "POST", address, headers=headers, content=content, extensions={"timeout": waits}
         )
-        got = _Response()
+        client, got = self._client(model.simulated, reuse), _Response()
         try:
-            async with asyncio.timeout(model.timeout * PATIENCE):
+            async with asyncio.timeout(model.timeout * PATIENCE) as deadline:
                 # A redirect would take the key somewhere that the user never named.
-                response = await self._client(model).send(request, stream=True, follow_redirects=False)
+                response = await client.send(request, stream=True, follow_redirects=False)
                 got.status, got.headers = response.status_code, response.headers
+                # The next request would race llama.cpp's hang-up, and losing would look like an outage.
+                if stream and "llama.cpp" in got.headers.get("server", ""):
+                    self._hanging_up.add(address.netloc)
+                watch = _Watch(model.dialect, got.body, deadline) if stream else None
                 try:
                     async for chunk in response.aiter_bytes():
                         got.body += chunk
@@ -114,6 +145,8 @@ class Transport:
                         if len(got.body) > dialects.MAX_REPLY_BYTES:
                             break
                 finally:
+                    if watch:
+                        watch.timer.cancel()
                     await response.aclose()
         except (TimeoutError, httpx2.ReadTimeout):
             detail = f"No answer came within the timeout of {model.timeout:g} s."
@@ -124,15 +157,18 @@ class Transport:
             )
         return got
 
-    def _client(self, model: Model) -> httpx2.AsyncClient:
+    def _client(self, simulated: bool, reuse: bool) -> httpx2.AsyncClient:
         # The SDK's HTTP client alone: it takes proxy and CA settings from the environment, but no OPENAI_*
         # variable, which must not reach other providers. Our own simulator is never behind a proxy.
-        if model.simulated not in self._clients:
-            limits = httpx2.Limits(max_connections=4096, keepalive_expiry=30)
-            self._clients[model.simulated] = DefaultAioHttpClient(
-                limits=limits, trust_env=not model.simulated
-            )
-        return self._clients[model.simulated]
+        if (simulated, reuse) not in self._clients:
+            limits = httpx2.Limits(max_connections=4096, keepalive_expiry=30 if reuse else 0)
+            try:
+                self._clients[simulated, reuse] = DefaultAioHttpClient(limits=limits, trust_env=not simulated)
+            except (ValueError, OSError, httpx2.InvalidURL) as error:
+                raise InputError(
+                    f"The proxy or CA settings in the environment cannot be used: {error}"
+                ) from None
+        return self._clients[simulated, reuse]
 
     async def aclose(self) -> None:
         for client in self._clients.values():
@@ -166,6 +202,14 @@ def _read(model: Model, response: _Response) -> Reply:
     if response.broken and response.status == 200 and reply.failure in ("bad_envelope", "upstream_error"):
         return response.broken
     return reply
+
+
+def _without_keys(body: bytearray, model: Model) -> bytearray:
+    """An error may quote the key, and callers log the turn that holds it."""
+    for secret in sorted(secrets_of([model]), key=len, reverse=True):
+        if len(secret) >= SHORTEST_KEY:
+            body = body.replace(secret.encode(), MARK.encode())
+    return body
 
 
 def _first_token_ms(reply: Reply, response: _Response, start: float) -> float | None:

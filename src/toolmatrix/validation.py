@@ -1,9 +1,10 @@
 """Decide which calls of a reply may run. Nothing is repaired, and the author's schema has the last word."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .jsontext import canonical, dumps, loads_strictly
 from .schema import Lowered
@@ -47,7 +48,7 @@ def review(
         else:
             mode = "tool_choice_ignored" if max_calls == 1 else "fan_out"
             named = Call(call.id, sent.author_name(call.name) or call.name, call.arguments)
-            result = _reject(
+            result = reject(
                 named, mode, f"A reply may hold {max_calls} at most.", "Ask again in a later reply."
             )
         if result.mode in SCHEMA_MODES and _breaks_strict(call, sent):
@@ -63,41 +64,66 @@ def review(
 def _check(call: Call, tools: Mapping[str, Tool], sent: Lowered, choice: Choice) -> CallResult:
     name = sent.author_name(call.name)
     if name is None:
-        return _reject(call, "unknown_tool", f"There is no tool named {call.name!r}.", "Use a listed tool.")
+        return reject(call, "unknown_tool", f"There is no tool named {call.name!r}.", "Use a listed tool.")
     call = Call(call.id, name, call.arguments)
     if not choice.allows(name):
         allowed = ", ".join(map(sent.wire_name, choice.names))
         step = f"Use only {allowed}." if allowed else "Answer without tools."
-        return _reject(call, "tool_choice_ignored", f"{name} may not be called now.", step)
+        return reject(call, "tool_choice_ignored", f"{sent.wire_name(name)} may not be called now.", step)
     try:
         parsed = _parse(call)
     except ValueError as error:
-        return _reject(call, "invalid_json_arguments", f"The arguments are not valid JSON: {error}.")
+        return reject(call, "invalid_json_arguments", f"The arguments are not valid JSON: {error}.")
     if not isinstance(parsed, dict):
-        return _reject(call, "arguments_not_object", "The arguments must be a JSON object.")
+        return reject(call, "arguments_not_object", "The arguments must be a JSON object.")
 
     arguments = sent.restore(name, parsed)
     if arguments is not parsed or not call.arguments.strip():
         call = Call(call.id, name, dumps(arguments).decode())
-    errors = [_cause(error) for error in islice(tool_validator(tools[name]).iter_errors(arguments), 20)]
-    return _reject_arguments(call, arguments, errors) if errors else CallResult(call, "valid", "", arguments)
+    try:
+        errors = [_cause(error) for error in islice(tool_validator(tools[name]).iter_errors(arguments), 20)]
+    except (ArithmeticError, RecursionError, re.error) as error:
+        return reject(call, "schema_violation", f"The arguments could not be checked: {error}.")
+    if not errors:
+        return CallResult(call, "valid", "", arguments)
+    return _reject_arguments(call, arguments, errors, sent)
 
 
 def _parse(call: Call) -> Any:
     return loads_strictly(call.arguments) if call.arguments.strip() else {}
 
 
-def _reject_arguments(call: Call, arguments: Json, errors: "list[ValidationError]") -> CallResult:
-    errors.sort(key=lambda error: error.validator not in _KEYWORD_MODES)
-    first = errors[0]
-    mode = _KEYWORD_MODES.get(str(first.validator), "schema_violation")
-    path = first.json_path
+def _reject_arguments(
+    call: Call, arguments: Json, errors: "list[ValidationError]", sent: Lowered
+) -> CallResult:
+    """The result has the author's names for properties, and its content those that the model saw."""
+    errors = sorted(errors, key=lambda error: error.validator not in _KEYWORD_MODES)[:3]
+    mode, path = _KEYWORD_MODES.get(str(errors[0].validator), "schema_violation"), errors[0].json_path
     if mode == "missing_required":
-        absent: Any = first.validator_value
-        path += "." + next(name for name in absent if name not in first.instance)  # type: ignore[operator]
+        path += "." + _missing(errors[0])[0]
         mode = mode if arguments else "empty_arguments"
-    detail = "; ".join(f"{error.json_path}: {_shorten(error.message)}" for error in errors[:3])
-    return _reject(call, mode, detail, path=path)
+    detail = told = "; ".join(f"{error.json_path}: {_shorten(error.message)}" for error in errors)
+    for error in errors:  # only a name that is there shows how it is sent
+        for name in _missing(error):
+            cast(Json, error.instance)[name] = None
+    for ours, theirs in _renames(arguments, sent.to_wire(call.name, arguments)):
+        told = told.replace(repr(ours), repr(theirs))
+    return replace(reject(call, mode, told), path=path, detail=detail[:MAX_DETAIL])
+
+
+def _missing(error: Any) -> list[str]:
+    required = error.validator_value if error.validator == "required" else ()
+    return [name for name in required if name not in error.instance]
+
+
+def _renames(ours: Any, theirs: Any) -> Iterator[tuple[str, str]]:
+    """Conversion keeps the order of keys, and adds any of its own at the end."""
+    if ours is not theirs and isinstance(ours, dict) and isinstance(theirs, dict):
+        yield from ((old, new) for old, new in zip(ours, theirs, strict=False) if old != new)
+        ours, theirs = list(ours.values()), list(theirs.values())
+    if ours is not theirs and isinstance(ours, list) and isinstance(theirs, list):
+        for pair in zip(ours, theirs, strict=False):
+            yield from _renames(*pair)
 
 
 def _cause(error: "ValidationError") -> "ValidationError":
@@ -116,11 +142,11 @@ def _shorten(message: str) -> str:
     return message if len(message) <= 190 else f"{message[:60]} … {message[-125:]}"
 
 
-def _reject(
-    call: Call, mode: str, detail: str, step: str = "Correct the arguments and call again.", path: str = ""
+def reject(
+    call: Call, mode: str, detail: str, step: str = "Correct the arguments and call again."
 ) -> CallResult:
     content = error_content(mode, detail, retry=True, next_step=f"The call did not run. {step}")
-    return CallResult(call, "rejected", content, mode=mode, path=path, detail=detail[:MAX_DETAIL])
+    return CallResult(call, "rejected", content, mode=mode, detail=detail[:MAX_DETAIL])
 
 
 def _breaks_strict(call: Call, sent: Lowered) -> bool:

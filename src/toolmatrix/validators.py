@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -30,14 +31,42 @@ def tool_validator(tool: Tool) -> "Validator":
     )
 
 
+@lru_cache(maxsize=4096)
+def declared_names(tool: Tool) -> frozenset[str]:
+    """The arguments that the schema names, at its root or in a part that applies to the root."""
+    from .schema.outline import outline_of
+
+    outline = outline_of(tool)
+    nodes = [outline.schema]
+    for node in nodes:  # which grows
+        parts = [part for keyword in ("allOf", "anyOf", "oneOf") for part in node.get(keyword, ())]
+        parts += [node.get("then"), node.get("else"), outline.targets.get(node.get("$ref", ""))]
+        parts += (node.get("dependencies", {}) | node.get("dependentSchemas", {})).values()
+        nodes += [part for part in parts if isinstance(part, dict) and part not in nodes]
+    return frozenset(
+        name for node in nodes for name in (*node.get("properties", ()), *node.get("required", ()))
+    )
+
+
 @cache
 def _draft(uri: str | None) -> "type[Validator]":
     _import_jsonschema()
     from jsonschema import Draft202012Validator, validators
 
     stock = validators.validator_for({"$schema": uri} if uri else {}, default=Draft202012Validator)
-    extended: type[Validator] = validators.extend(stock, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    ours = {"pattern": _pattern, "multipleOf": _multiple_of}
+    extended: type[Validator] = validators.extend(stock, ours)  # type: ignore[no-untyped-call]
     return extended
+
+
+def _multiple_of(
+    validator: "Validator", step: float, value: Any, schema: Schema
+) -> "Iterator[ValidationError]":
+    """In decimals, as JSON spells them: in floats, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
 def _pattern(validator: "Validator", pattern: str, text: Any, schema: Schema) -> "Iterator[ValidationError]":

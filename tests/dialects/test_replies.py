@@ -298,6 +298,17 @@ def test_thinking_in_typed_parts_is_not_text():
     )
 
 
+def test_litellms_thinking_blocks_go_back_whole():
+    signed = {"type": "thinking", "thinking": "ab", "signature": "s"}
+    hidden = {"type": "redacted_thinking", "data": "d"}
+    pieces = [{"thinking": "a"}, {"thinking": "b"}, {"thinking": "", "signature": "s"}, hidden]
+    chunks = [chunk(thinking_blocks=[{"type": "thinking", "index": 0, **piece}]) for piece in pieces]
+    streamed = sse(*chunks, chunk("stop", content="Hi."), "[DONE]")
+    whole = json.dumps({"choices": [{"message": {"content": "Hi.", "thinking_blocks": [signed, hidden]}}]})
+    for body in (streamed, whole):
+        assert parse_reply("openai-chat", body).native["thinking_blocks"] == [signed, hidden]
+
+
 def test_a_character_split_between_events_is_joined():
     halves = [json.dumps(chunk(content=half)) for half in ("\ud83d", "\ude00", "\ud83d")]
     assert parse_reply("openai-chat", sse(*halves, chunk("stop"), "[DONE]")).text == "😀\\ud83d"

@@ -298,6 +298,16 @@ def test_a_gemini_request_may_be_in_snake_case():
     assert read_request("gemini", body) == Request([history()[0], *HELLO], tools, Choice("required", ("a",)))
 
 
+def test_another_kind_of_call_counts_where_a_function_result_answers_it():
+    searches = [{"type": "tool_search_call", "call_id": call_id, "arguments": {}} for call_id in "ab"]
+    results = [
+        {"type": "tool_search_output", "call_id": "a"},
+        {"type": "function_call_output", "call_id": "b", "output": "Found."},
+    ]
+    turn, result = read_request("openai-responses", {"input": searches + results}).messages
+    assert turn["tool_calls"] == [Call(result["tool_call_id"], "tool_search", "{}").to_chat()]
+
+
 def test_a_parsed_request_that_is_too_deep():
     deep = reduce(lambda inner, _: {"a": inner}, range(100_000), {})
     turn = {"role": "assistant", "content": [{"type": "tool_use", "name": "f", "input": deep}]}

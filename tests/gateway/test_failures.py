@@ -159,3 +159,14 @@ def test_an_argument_that_only_looks_like_a_secret_reaches_the_client(serve, can
     arguments = {"password": "hunter2-hunter2"}
     response = serve([canned(chat(None, ("get_weather", arguments))).model()]).ask("canned")
     assert json.loads(response.calls[0]["arguments"]) == arguments
+
+
+@pytest.mark.parametrize(
+    "rest", [b"content-encoding: gzip\r\ncontent-length: 8\r\n\r\nnot gzip", b"content-length: many\r\n\r\n"]
+)
+def test_broken_http_is_a_400_with_no_traceback(client, caplog, rest):
+    head = f"POST /v1/chat/completions HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {client.gateway.key}\r\n"
+    with socket.create_connection(("127.0.0.1", urlsplit(client.gateway.url).port), timeout=5) as connection:
+        connection.sendall(head.encode() + rest)
+        assert connection.makefile("rb").read().split()[1] == b"400"
+    assert "Traceback" not in caplog.text

@@ -114,6 +114,21 @@ def test_a_required_call_that_never_comes_fails(canned):
     assert "tool_choice_ignored" in failure(rejected_then_prose.model(), tool_choice="required").modes
 
 
+@pytest.mark.parametrize(("text", "choice"), [("No need.", "required"), ("<tool_call>get_weather", "auto")])
+def test_a_history_that_moves_on_never_ends_with_the_failed_models_words(canned, text, choice):
+    stubborn, backup = canned(chat(text)), canned(chat(None, LYON), chat("Mild."))
+    run(stubborn.model("a"), backup.model("b"), tool_choice=choice)
+    stored = failure(stubborn.model("a"), tool_choice=choice).messages
+    run(backup.model("b"), messages=stored)
+    assert [request["messages"][-1]["role"] for request in backup.requests] == ["user", "tool", "user"]
+
+
+def test_ids_stay_unique_when_a_backup_numbers_its_calls_alike(canned):
+    first = canned(chat(None, (*LYON, "call_0")), error(400))
+    turn = run(first.model("a"), canned(chat(None, (*LYON, "call_0")), chat("Mild.")).model("b"))
+    assert (history.problems(turn.messages), turn.deviations) == ([], [])
+
+
 def test_only_the_first_request_is_forced(canned):
     server = canned(chat(None, LYON), chat("Mild."))
     run(server.model(), tool_choice="get_weather")
@@ -197,6 +212,13 @@ def test_allowed_tools_are_the_only_ones_offered_or_run(canned):
         ({"tool_choice": "get_wether"}, "Did you mean 'get_weather'"),
         ({"handlers": {"check_stock": None}}, "no handler: check_stock"),
         ({"messages": [{"content": "Hi."}]}, r"messages\[0\] needs a role"),
+        ({"messages": None}, "no messages"),
+        ({"messages": [{"role": "tool", "tool_call_id": "a", "content": {"a": 1}}]}, "'content' is not"),
+        ({"messages": [{"role": "tool", "tool_call_id": ["a"]}]}, "'tool_call_id' is not"),
+        ({"messages": [{"role": "assistant", "native": "x"}]}, "'native' is not"),
+        ({"messages": [{"role": "assistant", "tool_calls": [{"function": {"name": 1}}]}]}, "'name' is not"),
+        ({"messages": [{"role": "assistant", "tool_calls": [{"id": "a"}]}]}, "no function.name"),
+        ({"redact": ["("]}, r"\("),
         ({"operation": " "}, "operation is empty"),
     ],
 )

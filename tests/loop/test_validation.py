@@ -98,3 +98,28 @@ def test_strict_is_blamed_only_where_it_was_sent():
 
 def test_the_handler_gets_the_authors_arguments_back():
     assert checked('{"city": "Lyon", "unit": null}', strict=True)[0].arguments == {"city": "Lyon"}
+
+
+@pytest.mark.parametrize(
+    ("amount", "status"),
+    [("19.99", "valid"), ("0.07", "valid"), ("19.995", "rejected"), ("9" * 400, "valid")],
+)
+def test_a_multiple_is_worked_out_in_decimals(amount, status):
+    assert checked(f'{{"x": {amount}}}', "probe", with_property({"multipleOf": 0.01}))[0].status == status
+
+
+def test_a_value_that_breaks_the_validator_is_rejected():
+    tools = with_property({"type": "string", "format": "regex"})
+    assert checked('{"x": "a{99999999999999999999}"}', "probe", tools)[0].mode == "schema_violation"
+
+
+@pytest.mark.parametrize("value", [None, "Ly"], ids=["missing", "too short"])
+def test_the_model_is_told_of_a_property_by_the_name_that_it_saw(value):
+    properties = {"where[city]": {"type": "string", "minLength": 3}}
+    tool = Tool("probe", parameters={"type": "object", "properties": properties, "required": [*properties]})
+    sent = lower((tool,), "anthropic")
+    (seen,) = sent.tools[0].parameters["properties"]
+    reply = Reply(tool_calls=(Call("id_1", "probe", json.dumps({seen: value} if value else {})),))
+    (result,), _ = review(reply, {"probe": tool}, sent, AUTO)
+    assert seen in result.content and "where[city]" not in result.content
+    assert "where[city]" in result.detail

@@ -1,5 +1,6 @@
 """A write happens at most once."""
 
+import asyncio
 import os
 import shutil
 import sqlite3
@@ -151,3 +152,48 @@ def test_a_ledger_of_format_1_still_stops_its_writes(desk):
     assert desk.run([WRITE]) == ["replayed"]
     assert results_in(desk.server.requests[1]) == [{"replayed": True, "result": {"ticket": 1}}]
     assert desk.run([WRITE], operation="order-43") == ["unknown"]
+
+
+def test_a_file_that_is_no_database_is_bad_input(desk):
+    desk.ledger.parent.mkdir()
+    desk.ledger.write_text("Some notes. " * 50, encoding="utf-8")
+    with pytest.raises(tm.InputError, match="not a database"):
+        desk.run([WRITE])
+
+
+@pytest.mark.parametrize(
+    ("statement", "statuses"), [("INSERT", ["held", "held"]), ("UPDATE", ["ran", "held"])]
+)
+def test_a_ledger_that_fails_ends_the_turn_and_says_what_ran(desk, statement, statuses):
+    tm.Ledger(desk.ledger).close()
+    with closing(sqlite3.connect(desk.ledger)) as db:
+        db.execute(
+            f"CREATE TRIGGER t BEFORE {statement} ON writes BEGIN SELECT RAISE(FAIL, 'disk full'); END"
+        )
+    with pytest.raises(tm.LoopFailed, match="disk full") as failed:
+        desk.run([WRITE, REWORDED])
+    turn = failed.value.turn
+    assert [result.status for result in turn.results] == statuses
+    assert (len(desk.tickets), len(desk.server.requests)) == (statuses.count("ran"), 1)
+    assert [message["role"] for message in turn.messages] == ["user", "assistant", "tool", "tool"]
+
+
+async def test_a_locked_ledger_holds_up_no_other_task_and_a_cancelled_write_is_unknown(canned, desk):
+    begun = asyncio.Event()
+
+    async def create_ticket(**ticket):
+        begun.set()
+        await asyncio.sleep(30)
+
+    options = {"tools": TOOLS[3:], "handlers": {"create_ticket": create_ticket}, "ledger": desk.ledger}
+    with closing(tm.Ledger(desk.ledger)) as ledger, closing(sqlite3.connect(desk.ledger)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        task = asyncio.create_task(tm.arun_loop("Go.", models=canned(chat(None, WRITE)).model(), **options))
+        await asyncio.sleep(0.02)
+        assert not task.done()
+        other.rollback()
+        await begun.wait()
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        assert [write.state for write in ledger.unsettled()] == ["unknown"]

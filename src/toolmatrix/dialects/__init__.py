@@ -6,7 +6,7 @@ Each format is one module with the functions that `formats.Format` lists. What t
 
 from .formats import amend, auth_headers, declare, encode, endpoint, read_request
 from .payload import MAX_REPLY_DEPTH
-from .replies import DEVIATIONS, MAX_REPLY_BYTES, parse_reply
+from .replies import DEVIATIONS, MAX_REPLY_BYTES, parse_reply, stream_is_over
 
 __all__ = [
     "DEVIATIONS",
@@ -19,4 +19,5 @@ __all__ = [
     "endpoint",
     "parse_reply",
     "read_request",
+    "stream_is_over",
 ]

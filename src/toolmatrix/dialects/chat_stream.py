@@ -11,7 +11,7 @@ from .sse import DONE
 
 _REASONING_TEXTS = ("reasoning_content", "reasoning")
 _SIGNATURES = ("extra_content", "thought_signature", "reasoning_opaque")
-REASONING_STATE = (*_REASONING_TEXTS, "reasoning_details", *_SIGNATURES)
+REASONING_STATE = (*_REASONING_TEXTS, "reasoning_details", "thinking_blocks", *_SIGNATURES)
 _CONTENT = ("content", "tool_calls", "refusal", *_REASONING_TEXTS, "reasoning_details")
 
 
@@ -55,6 +55,9 @@ def _message(deltas: dict[str, list[Json]]) -> Json:
             message[key] = _fuse([{key: delta[key]} for delta in having])[key]
         elif key == "reasoning_details":
             message[key] = _fuse_runs([detail for delta in having for detail in objects(delta, key)])
+        elif key == "thinking_blocks":  # LiteLLM's, which go back to Claude and so must lose their index
+            blocks = _fuse_runs([block for delta in having for block in objects(delta, key)])
+            message[key] = [{name: block[name] for name in block if name != "index"} for block in blocks]
     return message
 
 

@@ -80,6 +80,15 @@ def split_system(messages: Sequence[Message], dropped: list[str]) -> tuple[str, 
     return "\n\n".join(filter(None, system)), rest
 
 
+def check_message(message: Message) -> None:
+    """Raises Malformed unless the fields that the dialects rely on have their types."""
+    content_of(message)
+    get(message, "tool_call_id", str)
+    native_turn(message)
+    if not all(call.name for call in calls_of(message)):
+        raise Malformed("a tool call has no function.name")
+
+
 def native_turn(message: Message) -> Any:
     return get(message, "native", dict).get("turn")
 

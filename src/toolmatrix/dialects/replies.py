@@ -1,5 +1,6 @@
 """From a response body to a Reply. The dialect says what arrived; what that amounts to is decided here."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import replace
@@ -41,6 +42,7 @@ _FINISHES = {
 }
 _FAILURE_OF_FINISH = {word: failure for failure, words in _FINISHES.items() for word in words.split()}
 _NOT_OVER = ("queued", "in_progress", "cancelled")
+_ENDING = re.compile(rb"\[DONE\]|message_stop|\.(?:completed|incomplete|failed)|(?:finish|block)Reason|error")
 
 
 def parse_reply(
@@ -62,6 +64,13 @@ def parse_reply(
     except Malformed as error:
         return Reply(failure="bad_envelope", detail=f"The reply cannot be read as {dialect}: {error}.")
     return _with_headers(reply, status, headers) if reply.failure and headers else reply
+
+
+def stream_is_over(dialect: str, body: bytes, since: int) -> bool:
+    """Whether the final event has come. The stream is read only if its bytes from `since` on hint at one."""
+    if not _ENDING.search(body, since):
+        return False
+    return parse_reply(dialect, body).failure not in ("unfinished_stream", "bad_envelope")
 
 
 def _read_error(data: bytes, status: int) -> Reply:

@@ -175,10 +175,18 @@ def read_request(body: Json) -> Request:
     text = body.get("input")
     items = [{"role": "user", "content": text}] if isinstance(text, str) else objects(body, "input")
     transcript = Transcript(get(body, "instructions", str))
+    answered = {get(item, "call_id", str) for item in items if item.get("type") == "function_call_output"}
     for item in items:
+        kind = get(item, "type", str)
         if _is_call(item):
             transcript.answer(calls=[text_call(item.get("call_id"), item)])
-        elif item.get("type") == "function_call_output":
+        elif (
+            kind.endswith("_call") and get(item, "call_id", str) in answered
+        ):  # such as a client's tool search
+            transcript.answer(
+                calls=[text_call(item.get("call_id"), {"name": kind.removesuffix("_call"), **item})]
+            )
+        elif kind == "function_call_output":
             transcript.result(get(item, "call_id", str), joined_text(content_of(item, "output")))
         elif item.get("type", "message") == "message":
             transcript.say(get(item, "role", str) or "user", [_read_part(part) for part in content_of(item)])

@@ -8,12 +8,13 @@ conversation before it to be known by. Claude's turns need that too: it refuses 
 import json
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .. import dialects, history
 from ..dialects.conversation import text_of
 from ..dialects.payload import arguments_object
 from ..jsontext import canonical, dumps
-from ..values import Call, Message, Model, Reply, Tool, digest
+from ..values import Message, Model, Reply, Tool, digest
 
 MAX_BYTES = 32 * 2**20
 _OVERHEAD = 250  # bytes that an entry costs beside its JSON
@@ -64,19 +65,13 @@ class Conversation:
 
     def remember(self, shown: Message, reply: Reply) -> None:
         """Keep the next turn, which the client gets as `shown`."""
-        calls = []
-        for call in reply.tool_calls:
-            usable = call.id and call.id not in self._taken
-            call_id = call.id if call.id and usable else history.fresh_id(call.id, self._taken)
-            self._taken.add(call_id)
+        calls = tuple(
             # Servers that parse the history refuse even their own model's broken arguments.
-            calls.append(
-                Call(call_id, call.name, call.arguments if arguments_object(call.arguments) else "{}")
-            )
-        dialect = self._model.dialect
-        native = dialects.amend(dialect, reply.native, calls) if calls else reply.native
-        turn = Reply(reply.text, tuple(calls)).message
-        turn["native"] = {"dialect": dialect, "issuer": self._issuer, "turn": native}
+            call if arguments_object(call.arguments) else replace(call, arguments="{}")
+            for call in history.with_unique_ids(reply.tool_calls, self._taken)
+        )
+        native = dialects.amend(self._model.dialect, reply.native, calls) if calls else reply.native
+        turn = Reply(reply.text, calls).message | history.native_tag(self._model, native)
         self._memory.add(self._address(shown), dumps(turn))
 
     def _address(self, message: Message) -> str:

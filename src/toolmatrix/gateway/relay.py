@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from .. import dialects, history
 from ..schema import lower
 from ..transport import Transport
-from ..values import Choice, Json, Usage
+from ..values import Json, Usage
 from . import replies
 from .callers import Caller
 from .memory import Conversation
@@ -56,13 +56,13 @@ async def relay(
         request,
         messages=history.move(conversation.messages, model, sent, keep_untagged=True),
         tools=sent.tools,
-        choice=Choice(request.choice.mode, tuple(map(sent.wire_name, request.choice.names))),
+        choice=history.choice_to_wire(request.choice, sent),
     )
     exchange = await transport.send(model, wire)
 
     reply, usage = exchange.reply, exchange.reply.usage or Usage()
     dropped += exchange.dropped
-    dropped += [f"{f.tool} {f.path}: {f.message}" for f in sent.findings if f.level in ("loss", "impossible")]
+    dropped += history.losses(sent)
     dropped += [f"Upstream {name}: {text}" for name, text in exchange.notices.items() if "dropped" in name]
     record.simulated = exchange.simulated
     record.tools = [sent.author_name(call.name) or call.name for call in reply.tool_calls]

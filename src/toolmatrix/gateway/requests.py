@@ -91,8 +91,6 @@ def _standard(message: Message, model: Model, dropped: list[str]) -> Message:
         kept["tool_calls"] = [call.to_chat() for call in calls]
         for call, given in zip(calls, message["tool_calls"], strict=True):
             _report_others(given, ("id", "type", "function", "index"), "messages[].tool_calls[]", dropped)
-            if not call.name:
-                raise InputError(f"The call {call.id} has no function.name.")
             if not arguments_object(call.arguments) and "".join(call.arguments.split()) not in ("", "{}"):
                 dropped.append(
                     f"The malformed arguments of an earlier call to {call.name} were sent as {{}}."

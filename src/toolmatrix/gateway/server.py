@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import secrets
 import socket
 import time
@@ -13,6 +14,7 @@ from itertools import accumulate
 from typing import Self
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from ..blocking import wait_for
 from ..config import Config, secrets_of
@@ -31,6 +33,14 @@ MAX_REQUEST_BYTES = 8 * 2**20
 RECENT = 1000  # usage records kept in memory
 MAX_NOTES, MAX_NOTE = 200, 300  # in one record, and characters in each
 MAX_HEADER = 3000  # bytes; a proxy in front may have only 4 kB for all the headers
+
+# A client's broken HTTP has had its 400. The traceback would also quote its bytes, which may hold a key.
+_faults = logging.getLogger("toolmatrix.gateway")
+_faults.addFilter(
+    lambda line: (
+        not (line.exc_info and isinstance(line.exc_info[1], HttpProcessingError | web.RequestPayloadError))
+    )
+)
 
 
 class Gateway:
@@ -86,7 +96,9 @@ class Gateway:
         app.router.add_get("/health", _healthy)
         app.router.add_route("*", "/{path:.*}", self._handle)
         # A client that leaves cancels its upstream request, which would otherwise run on and be billed.
-        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
+        self._runner = web.AppRunner(
+            app, logger=_faults, access_log=None, handler_cancellation=True, shutdown_timeout=1
+        )
         await self._runner.setup()
         await web.SockSite(self._runner, listener, backlog=socket.SOMAXCONN).start()
 
