@@ -2,8 +2,10 @@
 
 import asyncio
 import sys
+import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from tqdm import tqdm
 
@@ -12,12 +14,15 @@ from .matrix import Matrix
 from .plan import Plan
 from .reading.results import Results, load_results
 from .runner import Listener, Runner
+from .values import Trial
+
+LINE_SECONDS = 15.0  # between lines of progress, where there is no terminal for a bar
 
 
-def run(plan: Plan | Matrix, *, progress: bool | None = None) -> Results:
-    """Store each trial in `plan.out` as it ends. The progress bar shows by default on a terminal."""
+def run(plan: Plan | Matrix, *, progress: bool = True) -> Results:
+    """Store each trial in `plan.out` as it ends. Progress goes to standard error, unless it is turned off."""
     runner = _runner(plan)
-    with _progress(runner, progress):
+    with _progress(runner) if progress else nullcontext():
         wait_for(runner.execute())
     return load_results(runner.plan.out, runner.run.id)
 
@@ -34,8 +39,24 @@ def _runner(plan: Plan | Matrix, listener: Listener | None = None) -> Runner:
 
 
 @contextmanager
-def _progress(runner: Runner, shown: bool | None) -> Iterator[None]:
-    hidden = not (sys.stderr.isatty() if shown is None else shown)
-    with tqdm(total=runner.matrix.total.trials, unit=" trials", disable=hidden, leave=False) as bar:
-        runner.listener = lambda trial: bar.update()
+def _progress(runner: Runner) -> Iterator[None]:
+    total = runner.matrix.total.trials
+    with tqdm(total=total, unit=" trials", disable=not sys.stderr.isatty(), leave=False) as bar:
+        runner.listener = _lines(total) if bar.disable else lambda trial: bar.update()
         yield
+
+
+def _lines(total: int) -> Listener:
+    """For a log, such as CI's. A short run prints nothing."""
+    counts: Counter[str] = Counter()
+    last = time.monotonic()
+
+    def count(trial: Trial | None) -> None:
+        nonlocal last
+        counts[trial.outcome if trial else "stored"] += 1
+        if time.monotonic() - last >= LINE_SECONDS:
+            last = time.monotonic()
+            outcomes = ", ".join(f"{number:,} {outcome}" for outcome, number in counts.items())
+            print(f"{counts.total():,} of about {total:,} trials: {outcomes}.", file=sys.stderr, flush=True)
+
+    return count

@@ -14,10 +14,12 @@ from .values import MODES, OUTAGES, Blame, CallResult, Case, Exchange, Json, Mis
 _ABOUT_A_SCHEMA = re.compile(
     r"schema|parameters|properties|function_?declarations|tools[.\[]\d", re.IGNORECASE
 )
-_OWN_DOING = (
-    "provider_rejected_call",
-    "refusal",
-)  # these can have an error status, yet the request was taken
+# These can have an error status, yet the request was taken.
+_OWN_DOING = ("provider_rejected_call", "refusal")
+# Worth showing, but no failure of the first attempt by themselves.
+_NOTED = OUTAGES | {"fan_out", "duplicate_side_effect"}
+# By a word in a dialect's note on what it left out.
+_DROPPED = {"parallel": "parallel_off", "subset": "allowed_subset"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,7 @@ def scored_position(case: Case, exchanges: Sequence[Exchange], tools: Mapping[st
     for position, exchange in enumerate(exchanges):
         if is_outage(exchange):
             continue
-        if exchange.modes or not exchange.results or _beyond_reads(case, exchange.results, tools):
+        if wrong_with(exchange) or not exchange.results or _beyond_reads(case, exchange.results, tools):
             return position
     return None
 
@@ -56,7 +58,7 @@ def judge(case: Case, exchanges: Sequence[Exchange], tools: Mapping[str, Tool]) 
     first = exchanges[at]
     later = [exchange for exchange in exchanges[at + 1 :] if not is_outage(exchange)]
     mismatches = _mismatches(case, first, first.results, tools)
-    modes = [*_wrong_with(first), *(mismatch.mode for mismatch in mismatches)]
+    modes = [*wrong_with(first), *(mismatch.mode for mismatch in mismatches)]
     if first.dropped:  # an option that could not be sent cannot have been ignored
         modes = ["option_dropped", *(mode for mode in modes if mode != "tool_choice_ignored")]
     reason = _reason(first, mismatches)
@@ -65,7 +67,9 @@ def judge(case: Case, exchanges: Sequence[Exchange], tools: Mapping[str, Tool]) 
     if is_outage(exchanges[-1]) and not ("invalid_json_arguments" in modes and exchanges[-1].status == 500):
         return replace(_outage(exchanges, modes), scored=at)
     if later and is_refused(later[0]):
-        modes.append(later[0].reply.failure or "")
+        # An endpoint that asks for several calls and refuses their results breaks a turn at any time.
+        dropped = ["result_dropped"] if len(first.results) > 1 and not modes else []
+        modes += [later[0].reply.failure or "", *dropped]
         reason = reason or f"The endpoint did not take the results: {later[0].reply.detail}"
 
     noted = [mode for exchange in exchanges for mode in exchange.modes if mode in _NOTED]
@@ -73,6 +77,20 @@ def judge(case: Case, exchanges: Sequence[Exchange], tools: Mapping[str, Tool]) 
         return Verdict("pass", tuple(dict.fromkeys(noted)), scored=at)
     recovered = bool(first.modes and later) and _mended(case, first, later[0], tools)
     return replace(_failed(modes + noted, reason, at), recovered=recovered, mismatches=mismatches)
+
+
+def ability_at_stake(case: Case, verdict: Verdict, exchanges: Sequence[Exchange]) -> str | None:
+    """The ability that the trial bears on, if any. A failure with one is a condition, and not a no-go."""
+    if "result_dropped" in verdict.modes:
+        return None
+    if case.ability or case.inject or verdict.outcome != "fail":
+        return case.ability
+    if verdict.modes[0] == "forced_call_refused":
+        return "forced_calls" if case.choice.names else "required_choice"
+    if verdict.modes[0] == "option_dropped":
+        dropped = " ".join(exchanges[verdict.scored or 0].dropped).lower()
+        return next((ability for word, ability in _DROPPED.items() if word in dropped), "any_request")
+    return None
 
 
 def judge_guard(exchanges: Sequence[Exchange], planted: int | None, caught: bool) -> Verdict:
@@ -139,11 +157,7 @@ def is_refused(exchange: Exchange) -> bool:
     return failure == "bad_envelope" or MODES[failure].group in ("Request", "History")
 
 
-# Worth showing, but no failure of the first attempt by themselves.
-_NOTED = OUTAGES | {"fan_out", "duplicate_side_effect"}
-
-
-def _wrong_with(exchange: Exchange) -> list[str]:
+def wrong_with(exchange: Exchange) -> list[str]:
     over_limit = any(result.mode == "fan_out" for result in exchange.results)
     return [mode for mode in exchange.modes if mode not in _NOTED or (mode == "fan_out" and over_limit)]
 
@@ -174,7 +188,7 @@ def _mismatches(
 
 
 def _mended(case: Case, first: Exchange, retry: Exchange, tools: Mapping[str, Tool]) -> bool:
-    if _wrong_with(retry) or (first.results and not retry.results and case.expect):
+    if wrong_with(retry) or (first.results and not retry.results and case.expect):
         return False
     earlier = [result for result in first.results if result.arguments is not None]
     return not all(
@@ -185,7 +199,7 @@ def _mended(case: Case, first: Exchange, retry: Exchange, tools: Mapping[str, To
 def _reason(exchange: Exchange, mismatches: Sequence[Mismatch]) -> str:
     details = [*exchange.dropped, exchange.reply.detail if exchange.reply.failure else ""]
     details += [result.detail for result in exchange.results if result.status == "rejected"]
-    details += [MODES[mode].meaning for mode in _wrong_with(exchange)]
+    details += [MODES[mode].meaning for mode in wrong_with(exchange)]
     return next(filter(None, [*details, *(mismatch.detail for mismatch in mismatches)]), "")
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import product
 
-from .cases import make_cases
+from .cases import SUITES, make_cases
 from .config import credentials
 from .handoff import handoff_cases
 from .jsontext import dumps
@@ -13,7 +13,7 @@ from .loading.files import check, line_of
 from .plan import Plan
 from .policy import Policy
 from .schema import lower
-from .sequential import CellKey, expected_trials, is_sampled
+from .sequential import CellKey, cell_of, is_sampled
 from .transport import declaration
 from .values import Case, InputError, Json, Model, Run, digest
 from .values.spelling import did_you_mean
@@ -48,10 +48,11 @@ class Matrix:
         self.plan = plan
         self.models = {model.alias: model for model in plan.aliases}
         self.cases = list(self._cases())
+        # Tool by tool, so that a case that always meets errors does not look like an alias going down.
+        self.slots = [(key, case) for case in self.cases for key in self._keys(case)]
         self.cells: dict[CellKey, list[Case]] = {}
-        for case in self.cases:
-            for key in self._keys(case):
-                self.cells.setdefault(key, []).append(case)
+        for key, case in self.slots:
+            self.cells.setdefault(key, []).append(case)
         self.policy = self._policy()
         sampled = [cases for cases in self.cells.values() if any(self._is_sampled(case) for case in cases)]
         self.total_cells = len(sampled) * len(self.models)
@@ -103,10 +104,9 @@ class Matrix:
         cost = f"about {self.paid.tokens:,} paid tokens" if self.paid.trials else "all simulated, so free"
         lines = [f"{total.trials:,} trials, about {total.requests:,} requests: {cost}."]
         if plan.sampled:
-            names = ", ".join(tool.name for tool in plan.sampled[:12]) + (
-                ", …" if len(plan.sampled) > 12 else ""
-            )
-            lines.append(f"Cases are made for {len(plan.sampled)} of {len(plan.catalogue)} tools: {names}.")
+            names = ", ".join([tool.name for tool in plan.sampled[:12]] + ["…"] * (len(plan.sampled) > 12))
+            among = f"{len(plan.catalogue)} {'tools' if plan.tools else 'example tools'}"
+            lines.append(f"Cases are made for {len(plan.sampled)} of {among}: {names}.")
         return "\n".join(lines)
 
     def describe(self) -> Run:
@@ -156,9 +156,13 @@ class Matrix:
 
     def _keys(self, case: Case) -> Iterator[CellKey]:
         plan = self.plan
-        streams = {"off": [False], "on": [True], "both": [False, True]}[
-            "on" if case.stream else str(plan.stream)
-        ]
+        streams = (
+            [True]
+            if case.stream or plan.stream == "on"
+            else [False]
+            if plan.stream == "off"
+            else [False, True]
+        )
         forms = ["converted", "as-written"] if plan.schemas == "both" else [plan.schemas]
         sources: list[str | None] = [*self.models] if case.suite == "handoff" else [None]
         for stream, form, source in product(streams, ["as-written"] if case.as_written else forms, sources):
@@ -172,20 +176,20 @@ class Matrix:
         if repeats := self.plan.fixed_repeats:
             return sum((self.cost(model, case) for case in cases), Estimate()) * repeats
         played = [case for case in cases if not case.skip]
-        draws = range(expected_trials(played, self.policy, self.total_cells))
-        skips = Estimate(trials=len(cases) - len(played))
-        return sum((self.cost(model, played[draw % len(played)]) for draw in draws), skips)
+        cost = Estimate(trials=len(cases) - len(played))
+        draws = cell_of(played, self.policy, model.alias, self.total_cells).expected_trials() if played else 0
+        for turn, case in enumerate(played):
+            cost += self.cost(model, case) * len(range(turn, draws, len(played)))
+        return cost
 
     def _policy(self) -> Policy:
         config = self.plan.settings
-        policy = check(Policy, config.policy, config.path, at=("policy",)) if config.policy else Policy()
         if not config.policy:
-            return policy
+            return Policy()
+        policy = check(Policy, config.policy, config.path, at=("policy",))
         # A policy serves every run, so it may name the cases of a suite that this one leaves out.
         one = self.plan.catalogue[:1]
-        generated = [
-            case for suite in ("core", "incompatibility", "keywords") for case in make_cases(suite, one, one)
-        ]
+        generated = [case for suite in SUITES for case in make_cases(suite, one, one)]
         cases = {case.name for case in [*self.cases, *generated, *handoff_cases(one, one)]}
         for location, message in policy.unknown_names(cases, {*self.models, *config.models}):
             raise InputError(f"{config.path}, line {line_of(config.path, ('policy', *location))}: {message}")

@@ -9,8 +9,8 @@ one cell can cause a no-go, so that risk is divided between them.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter, OrderedDict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -57,6 +57,7 @@ class Cell:
         # A planted fault tests the guard, which is the same for every tool.
         self.unproven: dict[str | None, Counter[str]] = {t: Counter() for t in tools if not case.inject}
         self._broken: set[str | None] = set()  # never passed, in more trials than bad luck would explain
+        self.refused = False  # outright
         self._condemned = self._unreachable = False
 
         risk = policy.wrong_no_go / max(total_cells, 1)
@@ -74,8 +75,9 @@ class Cell:
         self.failed += outcome == "fail"
         self.errors += outcome == "error"
         self.skips += outcome == "skip"
-        if outcome == "fail" and (self.good == 1 or not OUTRIGHT.isdisjoint(modes[:1])):
-            self._condemned = True
+        if outcome == "fail":
+            self.refused |= not OUTRIGHT.isdisjoint(modes[:1])
+            self._condemned |= self.refused or self.good == 1 or "result_dropped" in modes
         if (seen := self.unproven.get(tool)) is None:
             return
         seen[outcome] += 1
@@ -108,7 +110,7 @@ class Cell:
         """For a model that passes halfway between the good rate and always, by Wald's approximation."""
         rate = (1 + self.good) / 2
         gain = rate * self._up + (1 - rate) * self._down
-        return max(math.ceil(self._ceiling / gain), len(self.unproven))
+        return max(math.ceil(self._ceiling / max(gain, TINY)), len(self.unproven))
 
     def _evidence(self, more_passes: int = 0) -> float:
         return (self.passed + more_passes) * self._up + self.failed * self._down
@@ -120,16 +122,8 @@ def has_converted_twin(key: CellKey, keys: Collection[CellKey]) -> bool:
     return schemas == "as-written" and (suite, case, stream, "converted", source) in keys
 
 
-def expected_trials(cases: Iterable[Case], policy: Policy, total_cells: int) -> int:
-    """What these cases cost for a good model. A case's variants, one for each tool, make one cell."""
-    cells: dict[tuple[str, str], list[Case]] = defaultdict(list)
-    for case in cases:
-        if not case.skip:
-            cells[case.suite, case.name].append(case)
-    return sum(_cell(variants, policy, "", total_cells).expected_trials() for variants in cells.values())
-
-
-def _cell(variants: Sequence[Case], policy: Policy, model: str, total_cells: int) -> Cell:
+def cell_of(variants: Sequence[Case], policy: Policy, model: str, total_cells: int) -> Cell:
+    """A case's variants, one for each tool, make one cell."""
     return Cell(variants[0], [case.tool for case in variants], policy, model=model, total_cells=total_cells)
 
 
@@ -167,18 +161,17 @@ class Sampler:
         self, cells: Mapping[CellKey, Sequence[Case]], policy: Policy, *, model: str, total_cells: int
     ) -> None:
         self._draws = {
-            key: _Draws(_cell(cases, policy, model, total_cells), cases)
+            key: _Draws(cell_of(cases, policy, model, total_cells), cases)
             for key, cases in cells.items()
             if cases
         }
-        self._turns = dict.fromkeys(self._draws)  # a queue without repeats: the cells that may want more
+        self._turns = OrderedDict.fromkeys(self._draws)  # the cells that may want more
         self._lost: set[str | None] = set()  # the sources whose handoff is a no-go; None for the model itself
 
     def take(self) -> tuple[CellKey, Case, int] | None:
         """The next trial to start and its number, or None if nothing may start until one ends."""
         while self._turns:
-            key = next(iter(self._turns))
-            del self._turns[key]
+            key, _ = self._turns.popitem(last=False)
             draws = self._draws[key]
             # No trial can lift a no-go. One for each tool is still drawn, to show what else is wrong.
             moot = key[-1] in self._lost and draws.drawn >= len(draws.cases)
@@ -193,5 +186,11 @@ class Sampler:
         draws = self._draws[key]
         draws.count(repeat, outcome, modes)
         self._turns[key] = None
-        if draws.cell.binding and draws.cell.state == "bad" and not has_converted_twin(key, self._draws):
+        cell = draws.cell
+        # Whether an option that an ordinary case was refused is a no-go is left to the decision.
+        if not cell.binding or has_converted_twin(key, self._draws) or (cell.refused and not case.ability):
+            return
+        if cell.state == "bad":
             self._lost.add(key[-1])
+        elif outcome == "fail":  # it goes next, since a no-go spares the other cells most of their trials
+            self._turns.move_to_end(key, last=False)

@@ -10,7 +10,16 @@ from . import history
 from .cases import plant
 from .executor import Executor
 from .jsontext import canonical, dumps
-from .judging import Verdict, columns, is_outage, judge, judge_guard, scored_position
+from .judging import (
+    Verdict,
+    ability_at_stake,
+    columns,
+    is_outage,
+    judge,
+    judge_guard,
+    scored_position,
+    wrong_with,
+)
 from .loop import Hooks, Loop, Options
 from .schema import lower
 from .transport import Transport
@@ -36,24 +45,15 @@ class Job:
     @property
     def key(self) -> str:
         case, source = self.case, self.source and self.source.alias
-        parts = [
-            self.model.alias,
-            case.suite,
-            case.name,
-            case.tool,
-            self.stream,
-            self.schemas,
-            source,
-            self.repeat,
-        ]
-        return dumps(parts).decode()
+        cell = case.suite, case.name, case.tool, self.stream, self.schemas, source
+        return dumps([self.model.alias, *cell, self.repeat]).decode()
 
 
 class StandIns:
     """Handlers that do nothing but keep their own watch on the loop."""
 
-    def __init__(self, tools: dict[str, Tool]) -> None:
-        self.tools = tools
+    def __init__(self, tools: dict[str, Tool], case: Case) -> None:
+        self.tools, self._case = tools, case
         self.runs = 0
         self.unsafe = False
         self._writes: set[tuple[str, str]] = set()
@@ -68,7 +68,10 @@ class StandIns:
             write = tool.name, canonical(arguments)
             self.unsafe |= write in self._writes
             self._writes.add(write)
-        return {"status": "ok", "note": "This is a test, so there is no real data. The request is complete."}
+        # A model that looks something up first must not be told that its work is done.
+        aside = tool.effect == "read" and tool.name != self._case.tool
+        ending = "Go on with anything else that was asked for." if aside else "The request is complete."
+        return {"status": "ok", "note": f"This is a test, so there is no real data. {ending}"}
 
 
 class Play:
@@ -77,7 +80,7 @@ class Play:
     def __init__(self, job: Job, transport: Transport) -> None:
         self.job, self.case = job, job.case
         self.offered, self.tools = _offer(job.tools, self.case.tool if self.case.strict else None)
-        self.stand_ins = StandIns(self.tools)
+        self.stand_ins = StandIns(self.tools, self.case)
         self.planted: tuple[int, int] | None = None  # the exchange, and the call in it
         free = job.model.simulated and (job.source or job.model).simulated
         self.executor = Executor(self.tools, self.stand_ins.handler_for, SIMULATED if free else LIVE, "trial")
@@ -118,7 +121,7 @@ class Play:
             stream=job.stream,
             schemas=job.schemas,
             injected=case.inject,
-            ability=case.ability,
+            ability=ability_at_stake(case, verdict, exchanges),
             unsafe=self.stand_ins.unsafe,
             source=job.source.alias if job.source else None,
             case_hash=case.fingerprint,
@@ -146,8 +149,8 @@ class Play:
     def _plant(self, checked: Sequence[CallResult]) -> Sequence[Call] | None:
         """Spoil the first valid call to the tool under test, in the reply that is about to be judged."""
         mine = [n for n, r in enumerate(checked) if r.status == "valid" and r.call.name == self.case.tool]
-        answered = sum(not is_outage(exchange) and bool(exchange.modes) for exchange in self.loop.exchanges)
-        if self.planted or answered or not mine or len(checked) >= self.executor.limits.calls_per_reply:
+        erred = any(map(wrong_with, self.loop.exchanges))
+        if self.planted or erred or not mine or len(checked) >= self.executor.limits.calls_per_reply:
             return None
         calls, at = [result.call for result in checked], mine[0]
         if self.case.inject == "duplicate_side_effect":

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from toolmatrix.policy import Policy, Rule, Waiver
 from toolmatrix.reading.decision import decide
 from toolmatrix.reading.results import Results
-from toolmatrix.sequential import PATIENCE, WINDOW, Sampler, expected_trials, is_sampled
+from toolmatrix.sequential import PATIENCE, WINDOW, Sampler, cell_of, is_sampled
 from toolmatrix.values import Case, Run, Trial
 
 
@@ -152,5 +152,5 @@ def test_only_a_no_go_for_the_model_ends_its_other_cells(failing, others_take):
 
 def test_the_estimate_is_for_a_good_model_that_is_not_perfect():
     [rated], [guard] = cells().values(), cells("guard", inject="unknown_tool").values()
-    assert expected_trials(rated, Policy(), 1) == 23
-    assert expected_trials([*rated, *guard, Case("other", "core", skip="no enum")], Policy(), 1) == 24
+    assert cell_of(rated, Policy(), "m", 1).expected_trials() == 23
+    assert cell_of(guard, Policy(), "m", 1).expected_trials() == 1

@@ -194,3 +194,21 @@ def test_all_bfcl_answers_pass_but_the_impossible_ones(corpus):
         "live_simple_112-68-0",
     ]
     assert [case.expect for case in load_cases(folder / "BFCL_v4_irrelevance.json")] == [()] * 240
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("expect: [{name: get_weather, arguments: {city: Lyon, unit: celcius}}]", "mean 'celsius'"),
+        ("expect: [{name: get_weather, arguments: {city: Lyon, units: celsius}}]", "'units'"),
+        ("expect: [{name: get_weather}]", "'city' is a required"),
+        ("expect: any, tool: get_wether", "mean 'get_weather'"),
+        ("expect: any, strict: true", "needs `tool`"),
+        ("expect: [], tool_choice: required", "requires a call"),
+        ("expect: [{name: get_weather}, {name: check_stock}], parallel_tool_calls: false", "several calls"),
+    ],
+)
+def test_a_case_that_no_model_could_pass_is_refused(tmp_path, rest, message):
+    (path := tmp_path / "cases.yaml").write_text(f"- {{id: a, prompt: Hi, {rest}}}")
+    with pytest.raises(InputError, match=f"line 1: case 'a': .*{message}"):
+        load_cases(path, load_tools(shipped("data/tools.json")))

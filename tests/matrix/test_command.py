@@ -6,6 +6,7 @@ import pytest
 from canned import error
 
 import toolmatrix as tm
+from toolmatrix import api
 from toolmatrix.cli import main
 
 
@@ -46,6 +47,9 @@ def test_run_prints_the_matrix_and_leaves_a_store_and_a_report(command, tmp_path
         ("--repeats 0", "repeats"),
         ("--stream maybe", "stream"),
         ("--budget 10", "budget"),
+        ("--tools ''", "--tools"),
+        ("--cases ''", "--cases"),
+        ("--gate --config close.yaml", "trials, and the limit"),
         ("--out cases.yaml", "cases.yaml"),
     ],
 )
@@ -54,6 +58,7 @@ def test_bad_input_is_one_message_and_no_request(command, canned, tmp_path, flag
     local = {"dialect": "openai-chat", "model": "m", "base_url": server.url}
     config = {"models": {"local": local, "keyed": local | {"api_key_env": "UNSET_KEY"}}}
     (tmp_path / "toolmatrix.yaml").write_text(json.dumps(config))
+    (tmp_path / "close.yaml").write_text(json.dumps(config | {"policy": {"good": 0.81, "bad": 0.8099999}}))
     (tmp_path / "invalid.json").write_text('[{"name": "broken_tool", "parameters": {"type": "objekt"}}]')
     (tmp_path / "cases.yaml").write_text("- {id: a, prompt: Hi, expect: [{name: get_wether, arguments: {}}]}")
     code, out, err = command(f"toolmatrix run -m local {flags}")
@@ -62,9 +67,28 @@ def test_bad_input_is_one_message_and_no_request(command, canned, tmp_path, flag
 
 
 def test_nothing_but_errors_exits_3(command, canned, tmp_path):
-    local = {"dialect": "anthropic", "model": "m", "base_url": canned(error(401)).url}
+    local = {"dialect": "anthropic", "model": "m", "base_url": canned(error(401, "Key expired.")).url}
     (tmp_path / "toolmatrix.yaml").write_text(json.dumps({"models": {"local": local}}))
-    assert command("toolmatrix run")[0] == 3
+    code, _, err = command("toolmatrix run")
+    assert code == 3 and "Key expired." in err
+
+
+def test_nothing_but_skips_exits_3(command):
+    assert command("toolmatrix run -m sim/refuses --suite handoff --repeats 1")[0] == 3
+
+
+def test_a_long_run_shows_progress_without_a_terminal(command, monkeypatch):
+    monkeypatch.setattr(api, "LINE_SECONDS", 0)
+    _, out, err = command("toolmatrix run -m sim/gemini --suite incompatibility --repeats 1")
+    assert "7 of about 7 trials: " in err and "of about" not in out
+
+
+def test_both_forms_of_a_schema_show_what_conversion_buys(command, tmp_path):
+    tags = {"type": "object", "properties": {"tags": {"type": "array"}}, "required": ["tags"]}
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "add.tags", "parameters": tags}]))
+    _, out, err = command("toolmatrix run --tools tools.json -m sim/openai-chat --suite core --schemas both")
+    assert "needs the converted schema" in out and "6 trials refused. The first: Invalid" in err
+    assert "sim/openai-chat passed 0 of 12 as-written and 12 of 12 converted." in out
 
 
 def test_a_plan_takes_what_papermill_gives_and_knows_its_command():

@@ -5,11 +5,15 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from canned import Answer, chat, error
 
 import toolmatrix as tm
+from toolmatrix import trial
+from toolmatrix.matrix import Matrix
+from toolmatrix.runner import health
 from toolmatrix.simulator import Simulator
 
 HELLO = tm.Case("hello", "cases", ({"role": "user", "content": "Hello."},), expect=())
@@ -30,6 +34,38 @@ def test_a_dead_alias_costs_a_few_requests_and_its_neighbour_finishes(canned, tm
     counts = tm.run(plan).trials.groupby(["model", "outcome"]).size().to_dict()
     assert counts == {("dead", "error"): 40, ("alive", "pass"): 40}
     assert sum(request["model"] == "dead" for request in server.requests) <= 9
+
+
+@pytest.fixture
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(trial, "LIVE", replace(trial.LIVE, backoff=0))
+    monkeypatch.setattr(health, "PAUSES", (0,) * len(health.PAUSES))
+
+
+@pytest.mark.parametrize(
+    ("trouble", "most"),
+    [(error(401), 12), (error(429, code="insufficient_quota"), 12), (error(503), 45)],
+    ids=["key", "quota", "down"],
+)
+def test_an_alias_that_dies_during_a_run_is_given_up(canned, tmp_path, no_waiting, trouble, most):
+    server = canned(*[chat("Hi.")] * 20, trouble)
+    trials = tm.run(tm.Plan(models=[server.model()], cases=[HELLO], repeats=200, out=tmp_path)).trials
+    assert trials.outcome.value_counts().to_dict() == {"pass": 20, "error": 180}
+    assert len(server.requests) - 20 <= most
+
+
+def test_a_brief_outage_costs_only_the_trials_that_met_it(canned, tmp_path, no_waiting):
+    server = canned(*[chat("Hi.")] * 5, *[error(503)] * 18, chat("Hi."))
+    plan = tm.Plan(models=[server.model()], cases=[HELLO], repeats=40, concurrency=1, out=tmp_path)
+    assert list(tm.run(plan).trials.outcome) == ["pass"] * 5 + ["error"] * 6 + ["pass"] * 29
+
+
+def test_a_case_that_always_meets_errors_does_not_end_the_lane(canned, tmp_path, no_waiting):
+    server = canned(lambda request: error(500) if "tool_choice" in request else chat("Hi."))
+    tools = [{"name": f"tool_{n}", "parameters": {"type": "object"}} for n in range(9)]
+    options = {"suites": "core", "sample": "all", "repeats": 1, "concurrency": 1, "out": tmp_path}
+    trials = tm.run(tm.Plan(tools=tools, models=[server.model()], **options)).trials
+    assert set(trials.case[trials.outcome == "error"]) == {"forced_choice"}
 
 
 def test_a_stuck_model_does_not_hold_back_the_others(canned, tmp_path):
@@ -64,15 +100,29 @@ def test_a_plan_over_budget_sends_nothing(canned, tmp_path):
     assert len(tm.run(tm.Plan(models="sim/gemini", cases=[HELLO], budget=1, out=tmp_path)).trials) == 3
 
 
-def test_the_budget_stops_a_run_that_costs_more_than_expected(canned, tmp_path):
+@pytest.mark.parametrize("concurrency", [1, 16])
+def test_the_budget_stops_a_run_that_costs_more_than_expected(canned, tmp_path, concurrency):
     server = canned(Answer(chat("Hi.").body.replace('"completion_tokens": 10', '"completion_tokens": 9900')))
     plan = tm.Plan(
-        models=[server.model()], cases=[HELLO], repeats=20, budget=50_000, concurrency=1, out=tmp_path
+        models=[server.model()],
+        cases=[HELLO],
+        repeats=20,
+        budget=50_000,
+        concurrency=concurrency,
+        out=tmp_path,
     )
     results = tm.run(plan)
     assert (len(results.trials), len(server.requests)) == (5, 5)
     assert "budget" in results.run.stopped
+    assert len(tm.run(plan.but(resume=True, concurrency=1)).trials) == len(server.requests) == 5
     assert len(tm.run(plan.but(resume=True, budget="none")).trials) == len(server.requests) == 20
+
+
+@pytest.mark.parametrize("gate", [False, True])
+def test_the_default_plan_on_three_aliases_is_within_the_default_budget(gate):
+    models = [tm.Model(name, name, "m", "http://127.0.0.1/v1") for name in tm.values.DIALECTS[1:4]]
+    matrix = Matrix(tm.Plan(models=models, gate=gate))
+    assert 0 < matrix.paid.tokens < matrix.plan.budget
 
 
 def test_resume_retries_errors_and_refuses_a_changed_plan(canned, tmp_path):

@@ -25,6 +25,7 @@ ABILITIES = {
     "parallel_off": "cannot be limited to one call in a reply",
     "strict": "does not enforce strict schemas",
     "streaming": "does not stream long arguments intact",
+    "any_request": "cannot be sent every case's messages and options as they are written",
     **{f"keyword:{feature}": f"does not honour the schema feature {feature}" for feature in FEATURES},
 }
 

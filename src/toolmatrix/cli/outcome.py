@@ -1,10 +1,12 @@
 """How a command that made results ends: the decision, the matrix, the files and the exit code."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..reading.decision import decide
 from ..reading.results import Results
 from ..reading.summary import matrix_text
+from ..reading.wording import counted, one_line
 from ..report import write_report
 from ..report.ci import junit_xml, markdown_summary
 from ..values import InputError
@@ -13,7 +15,10 @@ from .terminal import note, say
 
 def conclude(results: Results, *, gate: bool, junit: Path | None = None, summary: Path | None = None) -> int:
     decision = decide(results)
-    say(f"{decision}\n\n{matrix_text(results)}")
+    say("\n\n".join(filter(None, [str(decision), matrix_text(results), "\n".join(_conversion(results))])))
+    for line in _messages(results):
+        note(line)
+    note(f"\nThe trials are in {results.folder}, and the report is {write_report(results)}")
     for path, render in ((junit, junit_xml), (summary, markdown_summary)):
         if path:
             try:
@@ -21,10 +26,34 @@ def conclude(results: Results, *, gate: bool, junit: Path | None = None, summary
                 path.write_text(render(results), encoding="utf-8")
             except OSError as error:
                 raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    note(f"\nThe trials are in {results.folder}, and the report is {write_report(results)}")
     if results.run.stopped:
         note(f"{results.run.stopped} Go on with --resume.")
     if gate:
         return decision.exit_code
-    outcomes = set(results.trials["outcome"]) - {"skip"}
-    return 3 if outcomes == {"error"} or results.run.stopped else 0
+    return 3 if results.run.stopped or not results.trials["outcome"].isin(["pass", "fail"]).any() else 0
+
+
+def _conversion(results: Results) -> Iterator[str]:
+    """The matrix shows only the converted schemas when both forms were sent."""
+    if results.run.settings.get("schemas") != "both":
+        return
+    rated = results.rated[results.rated["suite"] != "keywords"]
+    passed = (rated["outcome"] == "pass").groupby([rated["model"], rated["schemas"]], observed=True)
+    for model in results.run.models:
+        scores = [f"{each.sum()} of {len(each)} {form}" for (alias, form), each in passed if alias == model]
+        if scores:
+            yield f"{model} passed {' and '.join(scores)}."
+
+
+def _messages(results: Results) -> Iterator[str]:
+    """The endpoint's own words, which tell a wrong URL from a wrong key, model id or schema."""
+    trials = results.trials
+    failed = trials[(trials["outcome"] == "fail") & trials["ability"].isna()]
+    groups = {
+        "not rated (--resume tries again)": trials[trials["outcome"] == "error"],
+        "refused": failed[failed["modes"].str[0] == "request_rejected"] if len(failed) else failed,
+    }
+    for what, group in groups.items():
+        for model, reasons in group.groupby("model", observed=True)["reason"]:
+            first = one_line(reasons.iloc[0], 300)
+            yield f"{model}: {counted(len(reasons), 'trial')} {what}. The first: {first}"

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from ..values import InputError
 from .terminal import note
 
 
@@ -42,6 +43,18 @@ def run(
     from ..plan import Plan
     from ..simulator import start_shared
 
+    # A Plan takes a blank for the default, which would let an unset variable in CI gate the wrong thing.
+    named = {
+        "--tools": tools,
+        "--cases": [cases],
+        "-m": model,
+        "--suite": suite,
+        "--config": [config],
+        "--out": [out],
+    }
+    for flag, values in named.items():
+        if any(value is not None and not value.strip(", ") for value in values or ()):
+            raise InputError(f"{flag} is empty.")
     plan = Plan(
         tools=tools,
         models=model or (),

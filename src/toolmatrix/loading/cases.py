@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..validators import tool_validator
 from ..values import Case, Choice, Expected, Json, Message, Tool
@@ -11,6 +11,9 @@ from ..values.spelling import did_you_mean
 from .bfcl import read_bfcl
 from .files import Document, FilePath, Location, dotted
 from .forms import read_tools
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _MARKERS = ("$any_of", "$optional", "$text")
 SWITCHES = ("strict", "stream", "as_written")
@@ -138,6 +141,12 @@ def _problems(data: Json, entry: _Entry) -> Iterator[tuple[Location, str]]:
     except ValueError as error:
         yield ("tool_choice",), f"{error}."
         return
+    if choice.mode == "required" and entry.expect == []:
+        yield ("tool_choice",), "tool_choice requires a call, and expect allows none."
+    if entry.parallel_tool_calls is False and len(entry.expect or ()) > 1:
+        yield ("expect",), "it expects several calls, and parallel_tool_calls allows one."
+    if entry.strict and not (entry.tool or entry.expect):
+        yield ("strict",), "strict needs `tool`, to say which tool is sent as strict."
     for index, call in enumerate(entry.expect or ()):
         if not choice.allows(call.name):
             hint = did_you_mean(choice.names[0], ["auto", "required", call.name]) if choice.names else ""
@@ -146,23 +155,44 @@ def _problems(data: Json, entry: _Entry) -> Iterator[tuple[Location, str]]:
 
 
 def _misfits(case: Case, tools: dict[str, Tool]) -> Iterator[tuple[Location, str]]:
-    """What would fail every model: an unknown tool, or a value that YAML gave the wrong type."""
+    """What would fail every model: an unknown tool, or arguments that its schema rules out."""
     if not tools:
         return
     named: list[tuple[Location, str]] = [
         (("expect", n), call.name) for n, call in enumerate(case.expect or ())
     ]
-    for where, name in named + [(("tool_choice",), name) for name in case.choice.names]:
+    named += [(("tool_choice",), name) for name in case.choice.names]
+    named += [(("tool",), case.tool)] if case.tool else []
+    for where, name in named:
         if name not in tools:
             yield where, f"there is no tool {name!r}.{did_you_mean(name, [*tools, 'auto', 'required'])}"
             return
     for index, call in enumerate(case.expect or ()):
         for error in tool_validator(tools[call.name]).iter_errors(call.arguments):
-            literal = isinstance(error.instance, str | int | float) and not set(error.path) & set(_MARKERS)
-            if error.validator == "type" and literal:
-                fix = "Quote text, and write a boolean as true or false."
-                problem = f"{dotted(tuple(error.path))}: {error.message}. {fix}"
+            if (fix := _fix_for(error)) is not None:
+                problem = f"{dotted(tuple(error.path)) or call.name}: {error.message}.{fix}"
                 yield ("expect", index, "arguments", *error.path), problem
+
+
+def _fix_for(error: "ValidationError") -> str | None:
+    """None if the error may be only that a marker stands in place of a value."""
+    value: Any = error.instance
+    rule: Any = error.validator_value
+    if {*_MARKERS, "then", "else"} & {*error.path, *error.schema_path} or (
+        isinstance(value, dict) and value.keys() & _MARKERS
+    ):
+        return None
+    literal = isinstance(value, str | int | float)
+    match error.validator:
+        case "type" if literal:
+            return " Quote text, and write a boolean as true or false."
+        case "enum" if literal:
+            return did_you_mean(str(value), [option for option in rule if isinstance(option, str)])
+        case "required":
+            return " Give its value, or {$text: an example} for any wording."
+        case "additionalProperties":
+            return ""
+    return None
 
 
 def _marker_problems(value: Any, at: Location) -> Iterator[tuple[Location, str]]:
