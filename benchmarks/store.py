@@ -39,15 +39,6 @@ def played(dialect, stream):
             yield revive(Trial, row), replace(evidence, exchanges=exchanges)
 
 
-def with_echoes(trial, evidence):
-    """OpenAI repeats the tool list in three events of a Responses stream."""
-    exchanges = tuple(
-        replace(each, raw=each.raw + f'data: {{"response":{{"tools":{each.tools}}}}}\n\n' * 3)
-        for each in evidence.exchanges
-    )
-    return trial, replace(evidence, exchanges=exchanges)
-
-
 def measure(label, trials, count, patterns=()):
     keyed = [(replace(t, key=f"{at}-{t.key}"), e) for at, (t, e) in enumerate(islice(cycle(trials), count))]
     with tempfile.TemporaryDirectory() as out:
@@ -72,9 +63,6 @@ print(f"{'CPU time':32}{'trials':>9}{'ms to add':>10}{'kB each':>10}{'s to load'
 kinds = {(dialect, stream): list(played(dialect, stream)) for dialect in DIALECTS for stream in (False, True)}
 for (dialect, stream), trials in kinds.items():
     measure(f"{dialect}{', streamed' if stream else ''}", trials, 3000)
-measure(
-    "openai-responses, with echoes", [with_echoes(*each) for each in kinds["openai-responses", True]], 1000
-)
 chat = kinds["openai-chat", False]
 measure("openai-chat, an e-mail pattern", chat, 1000, [r"[\w.+-]+@[\w-]+\.[\w.]+"])
 for count in (10_000, 100_000):

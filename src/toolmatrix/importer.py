@@ -5,12 +5,12 @@ import json
 import re
 import warnings
 import zlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, count, dropwhile
+from itertools import chain, count, dropwhile, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,9 +28,11 @@ from .values import Evidence, Exchange, InputError, Json, Request, Run, Tool, Tr
 MAX_LINE_BYTES = 32 * 2**20
 MAX_EXPANSION = 500  # of a gzip file; a log that repeats one tool list stays far below, a bomb reaches 1,000
 MAX_NESTING = 200
+BATCH = 32  # trials in one commit
 SUFFIXES = (".jsonl", ".jsonl.gz", ".ndjson", ".ndjson.gz")
 
 LeftOut = Callable[[str, str], None]  # takes the file and line, and the reason
+Repeats = dict[tuple[str, str], Iterator[int]]  # the next number for each model and case
 
 _ROUTES = {
     "/chat/completions$": "openai-chat",
@@ -58,17 +60,16 @@ def import_traffic(
     """Store a trial for each logged exchange, as a new run in `out`. Each bad line goes to `left_out`."""
     source, hide = Path(traffic).expanduser(), redactor or Redactor()
     judged = _judge_lines(source, lambda place, reason: left_out(place, hide.text(reason)))
-    first = next(judged, None)
+    batches = iter(lambda: list(islice(judged, BATCH)), [])
+    first = next(batches, None)
     if first is None:
         raise InputError(f"Nothing was imported: {source} has no request and reply that can be read.")
-    repeats: Counter[tuple[str, str]] = Counter()
     with Store(out, hide) as store:
         run = store.begin(Run(kind="import", settings={"traffic": source.name}))
         stopped = "The import was stopped before the end."
         try:
-            for trial, evidence in chain([first], judged):
-                store.add(run.id, replace(trial, repeat=repeats[trial.model, trial.case]), evidence)
-                repeats[trial.model, trial.case] += 1
+            for batch in chain([first], batches):
+                store.add_all(run.id, batch)
             stopped = ""
         finally:
             store.finish(run.id, stopped)
@@ -76,11 +77,12 @@ def import_traffic(
 
 
 def _judge_lines(source: Path, left_out: LeftOut) -> Iterator[tuple[Trial, Evidence]]:
+    repeats: Repeats = defaultdict(count)
     for name, file in _files(source).items():
         try:
             for number, line in _lines(file):
                 try:
-                    yield _judge(_record(line), key=f"{name}:{number}")
+                    yield _judge(_record(line), f"{name}:{number}", repeats)
                 except ValueError as error:
                     left_out(f"{file}, line {number}", str(error))
         except (InputError, *_UNREADABLE) as error:
@@ -198,7 +200,7 @@ def _exchange(record: Json, dialect: str, stream: bool) -> Exchange:
     return Exchange(model or "unknown", url, body, declared, status, content_type, raw, reply)
 
 
-def _judge(record: Json, key: str) -> tuple[Trial, Evidence]:
+def _judge(record: Json, key: str, repeats: Repeats) -> tuple[Trial, Evidence]:
     url = urlsplit(_text(record, "url", "path"))
     dialect = _dialect(record, url.path.rstrip("/"))
     request = read_request(dialect, record["request"])
@@ -214,6 +216,7 @@ def _judge(record: Json, key: str) -> tuple[Trial, Evidence]:
         suite="import",
         case=case,
         tool=called[0].name if called else None,
+        repeat=next(repeats[exchange.model, case]),
         stream=stream or reply.first_token_offset is not None,
         schemas="as-written",
         ability="forced_calls" if verdict.modes[:1] == ("forced_call_refused",) else None,
@@ -233,9 +236,7 @@ def _verdict(request: Request, exchange: Exchange) -> tuple[Exchange, Verdict]:
     read = [_read_tool(tool) if tool.name in called else (Tool(tool.name), "") for tool in request.tools]
     tools, faults = [tool for tool, _ in read], [fault for _, fault in read if fault]
     messages = request.messages
-    if any(
-        exchange.body.get(name) for name in _SERVER_STATE
-    ):  # the calls that these answer are on the server
+    if any(map(exchange.body.get, _SERVER_STATE)):  # the calls that these answer are on the server
         messages = list(
             dropwhile(lambda message: message["role"] in ("system", "developer", "tool"), messages)
         )

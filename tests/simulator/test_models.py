@@ -252,7 +252,7 @@ def test_a_faulty_call_is_mended_after_an_error(sim, model, name, arguments):
         ("ignores-tool-choice", {"tool_choice": "none"}, "tool_calls", '"stop"'),
         ("ignores-tool-choice", {"tool_choice": "required"}, '"stop"', "tool_calls"),
         ("refuses", {}, '"stop_reason":"refusal"', "tool_use"),
-        ("truncates", {}, "max_output_tokens", "celsius"),
+        ("truncates", {}, "max_output_tokens", 'celsius\\"'),
         ("cuts-streams", {"stream": True}, "partial_json", "message_stop"),
         ("no-call-ids", {}, "functionCall", '"id"'),
         ("needs-reasoning-content", {}, "reasoning_content", '"stop"'),

@@ -172,7 +172,7 @@ def test_patterns_apply_to_text_and_never_to_the_json_around_it():
 
 
 def test_a_pattern_that_runs_away_takes_the_whole_text(monkeypatch):
-    monkeypatch.setattr("toolmatrix.redaction.PATTERN_SECONDS", 0.01)
+    monkeypatch.setattr("toolmatrix.redaction.search.PATTERN_SECONDS", 0.01)
     assert Redactor(patterns=["(a|aa)+$"]).text("a" * 200 + "!") == MARK
 
 
@@ -191,5 +191,18 @@ def test_json_stays_json_and_the_input_stays_as_it_was(value):
 
 @given(json_values)
 def test_the_quick_look_misses_nothing(value):
-    thorough = Redactor(patterns=["a pattern turns the quick look off"])
+    thorough = Redactor()
+    thorough.suspects = lambda text: True
     assert Redactor().value(value) == thorough.value(value)
+
+
+@given(json_values, st.sampled_from([r"^user", r"\d$", r'"', r"\n", r"[^\x00-\x7f]", r"\\", r"\bann\b"]))
+def test_the_quick_look_misses_no_pattern(value, pattern):
+    quick, thorough = Redactor(patterns=[pattern]), Redactor(patterns=[pattern])
+    thorough.suspects = lambda text: True
+    for each in (value, f'a "quote\ndata: {json.dumps(value)}\n\ndata: user 1\n\n'):
+        assert quick.value([each]) == thorough.value([each])
+
+
+def test_a_pattern_makes_no_suspect_of_text_without_it():
+    assert not Redactor(patterns=[r"\S+@\S+"]).suspects(nested("Ann, at home", 3))

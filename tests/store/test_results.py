@@ -104,7 +104,11 @@ def test_json_lines_are_the_frames_rows_and_strict_json(tmp_path):
 def test_a_csv_cell_is_never_a_formula(tmp_path, text):
     save(tmp_path, [make_trial("a", reason=text, modes=("refusal", "fan_out"))])
     [row] = csv.DictReader(io.StringIO("".join(export_lines(tmp_path, "csv")), newline=""))
-    assert (row["reason"], row["modes"], row["tool"]) == (f"'{text}", "refusal;fan_out", "")
+    assert (row["reason"], row["modes"], row["tool"]) == (
+        "'" + text.replace("\r", "\\r"),
+        "refusal;fan_out",
+        "",
+    )
 
 
 def test_the_command_does_without_pandas_and_is_quiet_on_a_closed_pipe(tmp_path):

@@ -14,7 +14,7 @@ from toolmatrix.dialects import parse_reply
 from toolmatrix.reading.results import Results, load_results
 from toolmatrix.redaction import MARK, Redactor
 from toolmatrix.store import Reader, Store
-from toolmatrix.values import Call, Evidence, InputError, Mismatch, Reply, Run
+from toolmatrix.values import Call, Evidence, InputError, Mismatch, Reply, Run, digest
 
 
 def stored(folder, trial, evidence, redactor=None):
@@ -143,3 +143,28 @@ def test_a_stream_is_kept_unless_its_pieces_spell_a_secret(tmp_path, field, fini
         assert "3456" not in repr(kept) and f"Use {MARK}" in kept.exchanges[0].raw
     else:
         assert kept.exchanges[0].raw == raw
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_echoed_tool_list_is_kept_once_and_comes_back_as_it_was(tmp_path, indent):
+    tools = [{"name": f"tool_{number}", "description": digest(number, 64)} for number in range(30)]
+    raws = [json.dumps({"id": number, "tools": tools}, indent=indent) * 3 for number in range(3)]
+    raws.append(raws[0][: len(raws[0]) // 4])
+    with Store(tmp_path) as store:
+        run = store.begin(RUN)
+        exchanges = [make_exchange(tools=json.dumps(tools), raw=raw) for raw in raws]
+        ids = store.add_all(run.id, [(make_trial(e.raw), Evidence(exchanges=(e,))) for e in exchanges])
+        assert len(store._pack(Evidence(exchanges=(exchanges[0],)))) < len(raws[0]) / 6
+    assert [Reader(tmp_path).evidence(number).exchanges[0].raw for number in ids] == raws
+
+
+def test_a_store_goes_on_after_a_commit_that_failed(tmp_path):
+    def interrupted():
+        yield TRIALS[0]
+        raise KeyboardInterrupt
+
+    with Store(tmp_path) as store:
+        run = store.begin(RUN)
+        with pytest.raises(KeyboardInterrupt):
+            store.add_all(run.id, interrupted())
+        assert Reader(tmp_path).evidence(store.add(run.id, *TRIALS[0])) == TRIALS[0][1]

@@ -1,3 +1,4 @@
+import gc
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,8 @@ def import_(
     ] = None,
 ) -> None:
     """Judge requests and replies that you logged. No request is sent."""
+    gc.set_threshold(50_000)  # parsed JSON has no cycles, and looking for them takes a tenth of the time
+
     from ..config import load_config, secrets_of
     from ..importer import import_traffic
     from ..reading.results import load_results

@@ -12,6 +12,7 @@ import orjson
 
 from ..store import TYPES, Reader
 from ..values import Json, Run
+from ..values.text import visible
 from .prices import cost_of, price_in
 
 COLUMNS = (*TYPES, "cost")
@@ -42,9 +43,8 @@ def _rows(reader: Reader, run: Run) -> Iterator[Json]:
 def _cell(value: Any) -> Any:
     if isinstance(value, list):
         value = ";".join(value)
+    if not isinstance(value, str):
+        return value
     # A spreadsheet would run such text as a formula, and much of it comes from a model.
-    if isinstance(value, str) and (
-        value.lstrip().startswith(tuple("=+-@")) or value.startswith(("\t", "\r"))
-    ):
-        return f"'{value}"
-    return value
+    formula = value.lstrip().startswith(tuple("=+-@")) or value.startswith(("\t", "\r"))
+    return "'" * formula + visible(value)

@@ -54,6 +54,8 @@ class Reader:
             data = json.loads(ZstdDecompressor(sample).decompress(row[1]))
             for exchange in data["exchanges"]:
                 exchange["tools"] = json.loads(_shared(db, exchange["tools"]))
+                if "echo" in exchange:  # then the raw reply is stored as the parts around it
+                    exchange["raw"] = json.loads(_shared(db, exchange["echo"])).join(exchange["raw"])
             evidence: Evidence = revive(Evidence, data)
             return evidence
 

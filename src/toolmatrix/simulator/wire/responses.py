@@ -157,6 +157,14 @@ def _output(reply: Reply) -> list[Json]:
     return items
 
 
+def _echoed(tool: Json) -> Json:
+    return (
+        {"description": None, "parameters": None, "strict": True} | tool
+        if tool["type"] == "function"
+        else tool
+    )
+
+
 def write(reply: Reply) -> Json:
     usage, body = reply.usage, reply.request.body
     finish = reply.finish(
@@ -174,7 +182,7 @@ def write(reply: Reply) -> Json:
         "output": _output(reply),
         "parallel_tool_calls": reply.request.conversation.parallel,
         "tool_choice": body.get("tool_choice") or "auto",
-        "tools": [],  # OpenAI echoes them, which would multiply the size of every stored trial
+        "tools": [_echoed(tool) for tool in body.get("tools") or ()],
         "usage": {
             "input_tokens": usage.input,
             "input_tokens_details": {
