@@ -7,7 +7,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from .dialects import amend
 from .dialects.conversation import check_message
+from .dialects.payload import arguments_object
 from .jsontext import dumps, loads_strictly
 from .schema import Lowered
 from .values import Call, CallResult, Choice, InputError, Json, Message, Model, digest
@@ -132,6 +134,19 @@ def move(messages: Sequence[Message], model: Model, sent: Lowered, *, keep_untag
         turn: Json = message if kept else {"role": "assistant", "content": message.get("content")}
         moved += [turn | {"tool_calls": calls} if calls else turn, *results]
     return moved
+
+
+def without_broken_arguments(message: Message) -> Message:
+    """A model's own turn for a server that parses the history, and refuses what its model wrote."""
+    if "native" not in message or not (calls := calls_of(message)):
+        return message
+    native = message["native"]
+    readable = [with_readable_arguments(call) for call in calls]
+    return message | {"native": native | {"turn": amend(native["dialect"], native["turn"], readable)}}
+
+
+def with_readable_arguments(call: Call) -> Call:
+    return call if arguments_object(call.arguments) else replace(call, arguments="{}")
 
 
 def issuer_of(model: Model) -> str:

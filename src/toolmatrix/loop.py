@@ -121,6 +121,8 @@ class Loop:
             ability = _LEARNED.get(reply.failure or "")
             if self.options.adapt and ability and getattr(model.abilities, ability) is not False:
                 return await self.talk(replace(model, abilities=replace(model.abilities, **{ability: False})))
+            if self.options.adapt and reply.failure == "request_rejected" and self._blank_broken_calls(model):
+                continue
             if reply.failure and reply.failure not in _ASK_AGAIN:
                 return Failure(reply.failure, reply.detail)
             mistake = _mistake(exchange)
@@ -161,6 +163,15 @@ class Loop:
         ):  # a model was given up on its own words, and Claude takes no prefill
             self._instruct(sent)
         return model, sent, history.choice_to_wire(asked, sent)
+
+    def _blank_broken_calls(self, model: Model) -> bool:
+        """Whether that changed the history, which makes the request worth another try."""
+        before, self._wire = self._wire, list(map(history.without_broken_arguments, self._wire))
+        if changed := self._wire != before:
+            self.adaptations.append(
+                f"{model.alias} refused the history: sent its malformed arguments as {{}}."
+            )
+        return changed
 
     def _instruct(self, sent: Lowered) -> None:
         """As a new message: editing an earlier one would void Claude's thinking blocks."""

@@ -60,6 +60,19 @@ def test_a_model_gets_one_corrective_retry_and_then_the_next_takes_over(canned):
     assert second.requests[0]["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
+@pytest.mark.parametrize("refusal", [error(400), error(500, "Failed to parse tool call arguments as JSON")])
+def test_a_server_that_refuses_its_own_broken_call_still_gets_the_corrective_retry(canned, refusal):
+    server = canned(chat(None, BROKEN, reasoning_content="Kept."), refusal, chat(None, LYON), refusal)
+    turn = failure(server.model())
+    assert [result.status for result in turn.results] == ["rejected", "ran"]
+    assert len(server.requests) == 4  # with nothing left to change, a refusal stands
+    replayed = server.requests[2]["messages"][1]
+    assert (replayed["tool_calls"][0]["function"]["arguments"], replayed["reasoning_content"]) == (
+        "{}",
+        "Kept.",
+    )
+
+
 def test_reasoning_state_stays_with_its_issuer(canned):
     first, second = canned(chat(None, LYON, reasoning_content="Private."), error(500)), canned(chat("Mild."))
     run(first.model("a"), second.model("b"))

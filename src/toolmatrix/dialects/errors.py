@@ -44,7 +44,7 @@ _MEANINGS = [
     (_CLIENT, "provider_rejected_call",
      r"tool_use_failed|output_parse_failed|malformed_(function_call|tool_(use|call))"),
     # llama.cpp and Ollama answer 500 to what they cannot parse, be it our request or their model's call.
-    ((500,), "request_rejected", r"failed to parse (tools|messages)|requires --jinja"),
+    ((500,), "request_rejected", r"failed to parse (tools|messages|tool call arguments)|requires --jinja"),
     ((500,), "provider_rejected_call", r'"failed to parse|error parsing tool call'),
     # A complaint about a schema quotes the user's own words, which may be any of those below.
     (_REQUEST, "request_rejected", r"invalid schema|input_schema|function_declarations|\btools\W\d"),

@@ -8,7 +8,6 @@ conversation before it to be known by. Claude's turns need that too: it refuses 
 import json
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from .. import dialects, history
 from ..dialects.conversation import text_of
@@ -65,11 +64,9 @@ class Conversation:
 
     def remember(self, shown: Message, reply: Reply) -> None:
         """Keep the next turn, which the client gets as `shown`."""
-        calls = tuple(
-            # Servers that parse the history refuse even their own model's broken arguments.
-            call if arguments_object(call.arguments) else replace(call, arguments="{}")
-            for call in history.with_unique_ids(reply.tool_calls, self._taken)
-        )
+        unique = history.with_unique_ids(reply.tool_calls, self._taken)
+        # Servers that parse the history refuse even their own model's broken arguments.
+        calls = tuple(map(history.with_readable_arguments, unique))
         native = dialects.amend(self._model.dialect, reply.native, calls) if calls else reply.native
         turn = Reply(reply.text, calls).message | history.native_tag(self._model, native)
         self._memory.add(self._address(shown), dumps(turn))
