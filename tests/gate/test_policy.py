@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import pytest
 
-from toolmatrix.loading.files import check, line_of, read_data
+from toolmatrix.loading.files import Document, check, line_of
 from toolmatrix.policy import Policy, Rule, Waiver
 from toolmatrix.values import InputError
 
@@ -15,7 +15,7 @@ FULL = Policy(
 def load(folder, text):
     path = folder / "toolmatrix.yaml"
     path.write_text(f"policy:\n{text}\n", encoding="utf-8")
-    return check(Policy, read_data(path)["policy"], path, at=("policy",))
+    return check(Policy, Document.read(path).data["policy"], path, at=("policy",))
 
 
 def test_a_policy_survives_the_store():

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolmatrix.loading import files, shipped, yamltext
-from toolmatrix.loading.files import Document, check, line_of, read_data
+from toolmatrix.loading.files import Document, check, line_of
 from toolmatrix.values import InputError
 
 TEXT = ["no", "off", "yes", "on", "NO", "2027-01-02", "007", "12:30", "+33612345678", "0x1F", "1_000", ".nan"]
@@ -19,6 +19,10 @@ JSON = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text() | st.just("<<"), inner, max_size=3),
     max_leaves=8,
 )  # fmt: skip
+
+
+def read_data(path):
+    return Document.read(path).data
 
 
 @pytest.mark.parametrize("text", [*TEXT, "1234e567", "1.2.3", "="])

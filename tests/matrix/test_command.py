@@ -25,11 +25,11 @@ def command(tmp_path, monkeypatch, capsys):
 
 def test_run_prints_the_matrix_and_leaves_a_store_and_a_report(command, tmp_path):
     code, out, err = command(
-        "toolmatrix run -m sim/anthropic,sim/refuses --suite core --repeats 1 --out here"
+        "toolmatrix run -m sim/anthropic,sim/refuses --suite core --repeats 1 --out here --resume"
     )
     assert code == 0
     assert "valid_call" in out and "simulated" in out
-    assert "get_weather" in err and "report.html" in err
+    assert "get_weather" in err and "report.html" in err and "no run in here to resume" in err
     assert (tmp_path / "here/report.html").exists()
     rows = [json.loads(line) for line in command("toolmatrix export here --format jsonl")[1].splitlines()]
     assert {row["model"] for row in rows} == {"sim/anthropic", "sim/refuses"}

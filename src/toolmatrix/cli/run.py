@@ -76,11 +76,14 @@ def run(
         start_shared()  # it boots while we import the rest
     from .. import api
     from ..matrix import Matrix
+    from ..store import Reader
     from .outcome import conclude
 
     matrix = Matrix(plan)
     matrix.check()
     note(matrix.summary())
+    if resume and not Reader(out).path.exists():
+        note(f"There is no run in {out} to resume, so a new one begins.")
     try:
         results = api.run(matrix)
     except KeyboardInterrupt:

@@ -154,10 +154,6 @@ def dotted(location: Location) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
 
 
-def read_data(path: FilePath) -> Any:
-    return Document.read(path).data
-
-
 def line_of(path: FilePath | None, location: Location) -> int | None:
     return _document(path).line_of(location)
 

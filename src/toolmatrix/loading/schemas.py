@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ..schema.tree import map_children
 from ..values import Schema
 
 _TYPES = {
@@ -15,34 +16,20 @@ _SNAKE_CASE = {
     re.sub("[A-Z]", r"_\g<0>", keyword).lower(): keyword
     for keyword in (*_COUNTS, "anyOf", "additionalProperties", "propertyOrdering")
 }
-_SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
-_SUBSCHEMAS = {
-    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
-    *("anyOf", "oneOf", "allOf", "not", "if", "then", "else"),
-}
 _YAML_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 def to_json_schema(schema: Schema) -> Schema:
     """Plain JSON Schema comes back equal. Anything invalid is left for the schema check to report."""
-    converted: Schema = _convert(schema, bfcl=schema.get("type") == "dict")
-    return converted
+    return _convert(schema, bfcl=schema.get("type") == "dict")
 
 
-def _convert(node: Any, bfcl: bool) -> Any:
-    if isinstance(node, list):
-        return [_convert(item, bfcl) for item in node]
-    if not isinstance(node, dict):
-        return node
-    node = _from_gemini(node) if str(node.get("type")) in _TYPES or "any_of" in node else dict(node)
-    for keyword, value in node.items():
-        if keyword in _SUBSCHEMAS:
-            node[keyword] = _convert(value, bfcl)
-        elif keyword in _COUNTS and isinstance(value, float) and value.is_integer():
-            node[keyword] = int(value)
-        elif keyword in _SCHEMA_MAPS and isinstance(value, dict):
-            node[keyword] = {name: _convert(child, bfcl) for name, child in value.items()}
+def _convert(node: Schema, bfcl: bool) -> Schema:
+    node = _from_gemini(node) if str(node.get("type")) in _TYPES or "any_of" in node else node
+    node = map_children(node, lambda _, child: _convert(child, bfcl))
+    for keyword in _COUNTS:
+        if isinstance(node.get(keyword), float) and node[keyword].is_integer():
+            node[keyword] = int(node[keyword])
     if bfcl:
         _from_bfcl(node)
     _read_yaml_booleans(node)
