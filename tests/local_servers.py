@@ -3,6 +3,7 @@
 The model was not trained for tools, so it fails often, in real ways. Downloads are kept in .cache/.
 """
 
+import json
 import os
 import shutil
 import socket
@@ -114,23 +115,35 @@ def llama_cpp():
         program("llama.cpp", "llama-server"),
         "-m",
         weights,
-        "--alias",
-        "smol",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    command += [
-        "--jinja",
         "--chat-template-file",
         TEMPLATES / "chatml.jinja",
-        "-t",
-        "1",
-        "-c",
-        "8192",
-        "-np",
-        "1",
     ]
+    command += f"--alias smol --host 127.0.0.1 --port {port} --jinja -t 1 -np 1 -c 4096".split()
+    # conda-forge builds it for the oldest processors, where half-precision attention is very slow.
+    command += ["-fa", "off", "-ctk", "f32", "-ctv", "f32"]
     with serving(command, f"http://127.0.0.1:{port}/health", "llama.cpp.log"):
         yield f"http://127.0.0.1:{port}/v1"
+
+
+@contextmanager
+def configured(path, temperature):
+    """Start both servers, and write a config with an alias for each of their three routes."""
+    routes = {"chat": "openai-chat", "responses": "openai-responses", "messages": "anthropic"}
+    with ollama() as ollama_url, llama_cpp() as llama_url:
+        models = {
+            f"{server}-{route}": {
+                "dialect": dialect,
+                "model": "smol",
+                "provider": server,
+                "base_url": url,
+                "timeout": 600,  # the aliases of a server queue for its one slot
+                "params": {
+                    "max_output_tokens" if route == "responses" else "max_tokens": 80,
+                    "temperature": temperature,
+                },
+            }
+            for server, url in (("ollama", ollama_url), ("llama.cpp", llama_url))
+            for route, dialect in routes.items()
+        }
+        Path(path).write_text(json.dumps({"models": models}), encoding="utf-8")
+        yield path
