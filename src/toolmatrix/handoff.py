@@ -7,11 +7,11 @@ from dataclasses import replace
 from . import dialects, history
 from .cases import make_cases
 from .jsontext import dumps
-from .judging import Verdict, is_outage, judge_handoff
+from .judging import Verdict, judge_handoff
 from .loop import Hooks
 from .schema import Lowered
 from .trial import Play
-from .values import Case, Message, Model, Tool
+from .values import Case, Message, Model, Tool, is_outage
 
 # Each is a case of the core suite, played under a new name.
 _CASES = {

@@ -9,7 +9,20 @@ from .cases import match_calls
 from .history import problems
 from .schema import lower
 from .validation import review
-from .values import MODES, OUTAGES, Blame, CallResult, Case, Exchange, Json, Mismatch, Outcome, Request, Tool
+from .values import (
+    MODES,
+    OUTAGES,
+    Blame,
+    CallResult,
+    Case,
+    Exchange,
+    Json,
+    Mismatch,
+    Outcome,
+    Request,
+    Tool,
+    is_outage,
+)
 
 _ABOUT_A_SCHEMA = re.compile(
     r"schema|parameters|properties|function_?declarations|tools[.\[]\d", re.IGNORECASE
@@ -31,11 +44,6 @@ class Verdict:
     recovered: bool = False
     mismatches: tuple[Mismatch, ...] = ()
     scored: int | None = None
-
-
-def is_outage(exchange: Exchange) -> bool:
-    """A 404 is a wrong URL or model id, which says no more about the model than an outage does."""
-    return exchange.reply.failure in OUTAGES or exchange.status == 404
 
 
 def scored_position(case: Case, exchanges: Sequence[Exchange], tools: Mapping[str, Tool]) -> int | None:

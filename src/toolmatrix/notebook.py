@@ -79,7 +79,7 @@ def conclude(results: Results, plan: Plan) -> None:
     if plan.gate:
         if code := decide(results).exit_code:
             raise ToolmatrixError(f"The gate did not pass: {'no-go' if code == 1 else 'undecided'}.")
-    elif set(results.trials["outcome"]) - {"skip"} == {"error"}:
-        raise ToolmatrixError("Every trial ended in an outage, so nothing was measured.")
+    elif not results.trials["outcome"].isin(["pass", "fail"]).any():
+        raise ToolmatrixError("Every trial was an outage or a skip, so nothing was measured.")
     elif results.run.stopped and not attended():
         raise ToolmatrixError(f"{results.run.stopped} Go on with `-p resume true`.")

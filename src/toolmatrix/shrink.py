@@ -8,14 +8,14 @@ from .asking import attempts
 from .blocking import wait_for
 from .config import resolve_model
 from .dialects import encode
-from .judging import is_outage, is_refused
+from .judging import is_refused
 from .loading import load_tools
 from .matrix import BYTES_PER_TOKEN
 from .schema import lower
 from .schema.parts import assemble, part_path, parts_of, with_parents
 from .schema.tree import Path, compact
 from .transport import Transport, declaration, shared_transport
-from .values import InputError, Json, Limits, Model, Request, Schema, Tool, ToolmatrixError
+from .values import InputError, Json, Limits, Model, Request, Schema, Tool, ToolmatrixError, is_outage
 
 OUTPUT_TOKENS = 16  # the least that OpenAI takes. Only the status matters
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")

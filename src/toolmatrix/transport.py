@@ -19,7 +19,7 @@ from .jsontext import dumps
 from .pacing import Pacer
 from .redaction import MARK, SHORTEST_KEY
 from .simulator import shared_url
-from .values import OUTAGES, Exchange, InputError, Model, Reply, Request, Target, Tool
+from .values import Exchange, InputError, Model, Reply, Request, Target, Tool, is_outage
 
 CONNECT_SECONDS = 10.0
 PATIENCE = 5  # a reply that keeps trickling in gets this many times the model's timeout in all
@@ -97,12 +97,8 @@ class Transport:
         if reply.failure and (clean := _without_keys(response.body, model)) != response.body:
             response.body = clean
             reply = _read(model, response)
-        if reply.failure == "rate_limited":
-            pacer.limited(reply.retry_after or 1.0)
-        elif reply.failure not in OUTAGES and response.status != 404:
-            pacer.answered()
         headers = response.headers or httpx2.Headers()
-        return Exchange(
+        exchange = Exchange(
             model=model.alias,
             url=url,
             body=body,
@@ -117,6 +113,11 @@ class Transport:
             simulated=model.simulated or "x-simulated" in headers,
             notices={name: text for name, text in headers.multi_items() if name.endswith(_NOTICES)},
         )
+        if reply.failure == "rate_limited":
+            pacer.limited(reply.retry_after or 1.0)
+        elif not is_outage(exchange):
+            pacer.answered()
+        return exchange
 
     async def _post(self, model: Model, url: str, content: bytes, stream: bool) -> _Response:
         key, extra = credentials(model)

@@ -10,21 +10,12 @@ from . import history
 from .cases import plant
 from .executor import Executor
 from .jsontext import canonical, dumps
-from .judging import (
-    Verdict,
-    ability_at_stake,
-    columns,
-    is_outage,
-    judge,
-    judge_guard,
-    scored_position,
-    wrong_with,
-)
+from .judging import Verdict, ability_at_stake, columns, judge, judge_guard, scored_position, wrong_with
 from .loop import Hooks, Loop, Options
 from .schema import lower
 from .transport import Transport
 from .validators import tool_validator
-from .values import Call, CallResult, Case, Evidence, Exchange, Json, Limits, Model, Tool, Trial
+from .values import Call, CallResult, Case, Evidence, Exchange, Json, Limits, Model, Tool, Trial, is_outage
 
 # A batch can afford to sit out a rate limit. A simulated outage needs no time to pass.
 LIVE = Limits(steps=5, retry_wait=300.0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from toolmatrix.cases import sample_arguments
 from toolmatrix.cases.arguments import distinct_arguments
-from toolmatrix.validators import tool_validator, validator_for
+from toolmatrix.validators import tool_validator
 from toolmatrix.values import Tool
 
 TEXT, WHOLE, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
@@ -134,7 +134,10 @@ def test_text_for_a_pattern_is_short_and_printable(pattern):
 
 
 def test_every_format_that_is_checked_has_a_value():
-    for name in validator_for({}).format_checker.checkers.keys() - {"iri", "iri-reference"}:  # slow to load
+    for name in tool_validator(Tool("any")).format_checker.checkers.keys() - {
+        "iri",
+        "iri-reference",
+    }:  # slow to load
         assert_sampled(holding(TEXT | {"format": name}))
 
 

@@ -135,7 +135,20 @@ def test_an_outage_is_never_a_failure(one):
     retried = one([LYON], error(503, retry_after="0"), chat(None, LYON), chat("Mild."))
     assert (retried.outcome, retried.retries, retried.input_tokens) == ("pass", 1, 200)
     assert one([LYON], chat(None, ("get_weather", {})), error(503, retry_after="0")).outcome == "error"
-    assert one([LYON], error(404, "No such model.")).outcome == "error"
+    assert one([LYON], error(404, "Not here.")).outcome == "error"
+
+
+@pytest.mark.parametrize(
+    ("message", "outcome"),
+    [
+        ("The requested model 'nope' does not exist.", "error"),
+        ("Invalid model: nope", "error"),
+        ("vendor/nope is not a valid model ID", "error"),
+        ("This model does not support tools.", "fail"),
+    ],
+)
+def test_a_mistyped_model_id_is_no_verdict_on_a_model(one, message, outcome):
+    assert one([LYON], error(400, message)).outcome == outcome
 
 
 def test_an_odd_envelope_runs_and_is_recorded(one):

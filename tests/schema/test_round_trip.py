@@ -8,7 +8,7 @@ from toolmatrix.cases import sample_arguments
 from toolmatrix.jsontext import canonical
 from toolmatrix.loading.schemas import to_json_schema
 from toolmatrix.schema import check_schema, lower
-from toolmatrix.validators import validator_for
+from toolmatrix.validators import tool_validator
 from toolmatrix.values import TARGETS, Tool
 
 PROFILES = [
@@ -39,7 +39,9 @@ def checked(schema, values, definitions):
     """A value made for one branch can break the combination, and is then marked to be thrown away."""
     return schema, values.map(
         lambda value: (
-            value if validator_for(schema | {"$defs": definitions}).is_valid(value) else {"spoiled": 1}
+            value
+            if tool_validator(Tool("whole", parameters=schema | {"$defs": definitions})).is_valid(value)
+            else {"spoiled": 1}
         )
     )
 
@@ -117,14 +119,16 @@ def assert_round_trip(tool, target, strict, arguments):
     before = canonical(arguments)
     sent = lowered.to_wire(tool.name, arguments)
     assert canonical(lowered.restore(tool.name, sent)) == before == canonical(arguments)
-    if not validator_for(to_json_schema(lowered.tools[0].parameters)).is_valid(sent):
+    if not tool_validator(Tool("sent", parameters=to_json_schema(lowered.tools[0].parameters))).is_valid(
+        sent
+    ):
         said = " ".join(finding.message for finding in lowered.findings)
         assert "cannot be left out" in said or "replaces leaving it out" in said
 
 
 def check_generated(rejection, tool, valid):
     check_schema(tool)
-    assert all(map(validator_for(tool.parameters).is_valid, valid))
+    assert all(map(tool_validator(tool).is_valid, valid))
     for target, strict in PROFILES:
         sent = lower((tool,), target, strict=strict).tools
         check_schema(sent[0])

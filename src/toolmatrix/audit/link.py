@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from ..dialects import parse_reply
 from ..jsontext import dumps
-from ..judging import Verdict, is_outage
+from ..judging import Verdict
 from ..simulator import Answer, Conversation, HttpError, Record, Simulator
 from ..transport import Transport
-from ..values import Blame, Exchange, Message, Model, Reply, Request, Tool
+from ..values import Blame, Exchange, Message, Model, Reply, Request, Tool, is_outage
 
 Probe = Callable[["Link"], Awaitable[None]]  # it passes by returning
 

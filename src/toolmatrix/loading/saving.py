@@ -51,7 +51,7 @@ def _written(case: Case) -> Json:
         "tool_choice": _written_choice(case.choice),
         "tool": None if case.expect and case.expect[0].name == case.tool else case.tool,
         **{switch: getattr(case, switch) for switch in SWITCHES},
-        "tools": [_written_tool(tool) for tool in case.tools or ()],
+        "tools": [written_tool(tool) for tool in case.tools or ()],
     }
     entry = {key: value for key, value in entry.items() if value}
     if case.parallel is not None:
@@ -70,7 +70,7 @@ def _written_choice(choice: Choice) -> str | Sequence[str] | Json | None:
     return {"allowed_tools": {"mode": "required", "tools": choice.names}}
 
 
-def _written_tool(tool: Tool) -> Json:
+def written_tool(tool: Tool) -> Json:
     fields = {
         "name": tool.name,
         "description": tool.description,

@@ -7,7 +7,7 @@ from .models import DIALECTS, TARGETS, Abilities, Dialect, Model, Price, Target
 from .modes import MODES, OUTAGES, TEN_MODES, Blame, Mode
 from .tools import Finding, Json, Schema, Tool, digest
 from .trials import Evidence, Outcome, Run, Trial
-from .turns import CallResult, Exchange, Turn
+from .turns import CallResult, Exchange, Turn, is_outage
 from .wire import AUTO, Call, Choice, Message, Reply, Request, Usage
 
 __all__ = [
@@ -49,4 +49,5 @@ __all__ = [
     "Turn",
     "Usage",
     "digest",
+    "is_outage",
 ]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from textwrap import indent
 
@@ -12,19 +12,14 @@ from ..config import Config, make_model, resolve_model, secrets_of
 from ..config.file import DEFAULT_FILE
 from ..loading import yamltext
 from ..loading.files import Document
+from ..loading.saving import written_tool
 from ..plan import Plan
 from ..values import InputError, Json, Model, Tool, digest
-
-_TOOL_KEYS = {"examples": "input_examples"} | {
-    name: f"x-{name.replace('_', '-')}" for name in ("effect", "key_fields", "allow_repeats", "timeout")
-}
 
 
 def tools_text(tools: Iterable[Tool]) -> str:
     """JSON that loads as the same tools."""
-    written = [
-        {_TOOL_KEYS.get(key, key): value for key, value in asdict(tool).items() if value} for tool in tools
-    ]
+    written = list(map(written_tool, tools))
     return json.dumps(written[0] if len(written) == 1 else written, indent=2, ensure_ascii=False)
 
 
