@@ -19,6 +19,8 @@ from toolmatrix.redaction import Redactor
 from toolmatrix.store import Store, revive
 from toolmatrix.values import DIALECTS, Run, Trial
 
+E_MAIL = r"[\w.+-]+@[\w-]+\.[\w.]+"
+
 
 def catalogue():
     tools = tm.load_tools(sys.argv[1] if sys.argv[1:] else shipped("data/tools.json"))
@@ -64,6 +66,7 @@ kinds = {(dialect, stream): list(played(dialect, stream)) for dialect in DIALECT
 for (dialect, stream), trials in kinds.items():
     measure(f"{dialect}{', streamed' if stream else ''}", trials, 3000)
 chat = kinds["openai-chat", False]
-measure("openai-chat, an e-mail pattern", chat, 1000, [r"[\w.+-]+@[\w-]+\.[\w.]+"])
+for label, holds in (("a pattern, not in the trial", False), ("a pattern, in the trial", True)):
+    measure(label, [each for each in chat if ("@" in repr(each[1].messages)) == holds], 1000, [E_MAIL])
 for count in (10_000, 100_000):
     measure("openai-chat", chat, count)

@@ -326,3 +326,8 @@ def test_the_docs_list_every_model():
         assert (
             f"| `sim/{name}` | {model.dialect} | {model.description} |" if model.faults else f"`sim/{name}`"
         ) in page
+
+
+@pytest.mark.parametrize(("stream", "echoes"), [(False, 1), (True, 3)])
+def test_responses_echoes_the_tool_list(sim, stream, echoes):
+    assert ask(sim, "openai-responses", stream=stream).text.count("fahrenheit") == echoes

@@ -60,6 +60,7 @@ HARMLESS = [
     {"secret": True, "token": None, "password": "", "authorization": "Bearer ${TEAM_KEY}"},
     {"logprobs": [{"token": "Hello", "logprob": -0.1}]},
     "Uses Bearer authentication. The password is required. password: The user's own.",
+    "Reset your password: it takes a minute. New password: must be long.",
     "max_tokens: 100, page_token=abc, a task-with-a-very-long-hyphenated-name-here",
     "https://example.com/@ann?q=keys&monkey=1 and ann@example.com",
     '{ "spaced" :  [1.50, "password"] }',
@@ -174,6 +175,10 @@ def test_patterns_apply_to_text_and_never_to_the_json_around_it():
 def test_a_pattern_that_runs_away_takes_the_whole_text(monkeypatch):
     monkeypatch.setattr("toolmatrix.redaction.search.PATTERN_SECONDS", 0.01)
     assert Redactor(patterns=["(a|aa)+$"]).text("a" * 200 + "!") == MARK
+
+
+def test_events_within_events_end_no_run():
+    assert Redactor().text("data:" * 5000 + " password=hunter2").endswith(f"password={MARK}")
 
 
 def test_a_bad_pattern_is_named():

@@ -19,12 +19,12 @@ from .rules import (
     BY_NAME,
     BY_SHAPE,
     CARRIERS,
-    EVENT,
     NAME,
     NO_VALUE,
     STRING,
     is_secret_name,
     looks_secret,
+    split_events,
     unescaped,
 )
 from .search import MARK, SHORTEST_KEY, Literals, Patterns
@@ -34,10 +34,8 @@ NAMING = ("model", "source", "provider", "case", "tool")  # a trial's fields tha
 
 _ASSEMBLED = ": The stream held a secret. This is its assembled form.\ndata: {}\n\n"
 
-# Fields of our own values that hold no free text, or that the store cleans apart.
-_LABELS = frozenset(
-    {"model", "status", "mode", "failure", "faults", "deviations", "usage", "tools", "scored"}
-)
+# Fields of our own values that hold no free text, or that are cleaned apart.
+_LABELS = frozenset({"model", "status", "mode", "failure", "faults", "deviations", "usage", "scored"})
 
 
 class Redactor:
@@ -68,8 +66,13 @@ class Redactor:
     def trial(self, trial: Trial, evidence: Evidence) -> tuple[Trial, Evidence]:
         """Both at once, because a password in the evidence may be quoted in the reason."""
         streams = list(map(assembled, evidence.exchanges))
-        reason, model_id, clean, clean_streams = self.value((trial.reason, trial.model_id, evidence, streams))
-        exchanges = [replace(each, model=self._label(each.model)) for each in clean.exchanges]
+        # The tool lists are long, and the store cleans each only once.
+        bare = replace(evidence, exchanges=tuple(replace(each, tools="") for each in evidence.exchanges))
+        reason, model_id, clean, clean_streams = self.value((trial.reason, trial.model_id, bare, streams))
+        exchanges = [
+            replace(each, model=self._label(each.model), tools=original.tools)
+            for each, original in zip(clean.exchanges, evidence.exchanges, strict=True)
+        ]
         for at, exchange in enumerate(exchanges):
             if clean_streams[at] != streams[at]:
                 exchanges[at] = replace(exchange, raw=_ASSEMBLED.format(dumps(clean_streams[at]).decode()))
@@ -134,7 +137,7 @@ class _Pass:
     def __init__(
         self, suspects: Callable[[str], bool], clean: Callable[[str], str], found: set[str] | None = None
     ) -> None:
-        self.suspects, self.clean, self.found = suspects, clean, found
+        self.suspects, self.clean, self.found = cache(suspects), clean, found
         self.strings = cache(self._string)  # each request repeats the conversation, and each event its keys
 
     def walk(self, value: Any) -> Any:
@@ -142,6 +145,8 @@ class _Pass:
             return self.strings(value) if self.suspects(value) else value
         if type(value) is int and self.found is None:
             return MARK if self.clean(str(value)) == MARK else value
+        if not value or isinstance(value, int | float):
+            return value
         with suppress(orjson.JSONEncodeError):  # such as a lone surrogate, and then we look at every part
             if not self.suspects(orjson.dumps(value).decode()):
                 return value
@@ -186,8 +191,10 @@ class _Pass:
                 clean = self.walk(data)
                 return text if clean == data else dumps(clean).decode()
         # An event's data is cleaned by itself, and so is whatever lies between events.
-        parts = EVENT.split(text)
-        return "".join(self.walk(part) if at % 3 == 2 else self.clean(part) for at, part in enumerate(parts))
+        return "".join(
+            self.walk(part) if at % 3 == 2 and not part.startswith("data:") else self.clean(part)
+            for at, part in enumerate(split_events(text))
+        )
 
 
 def assembled(exchange: Exchange) -> Any:

@@ -60,7 +60,7 @@ NO_VALUE = re.compile(
     r"(?i)|an?|the|your|user's|it|this|if|is|must|should|please|use|api|str(?:ing)?|required|optional|null|none|true|false|basic|bearer"
     r"|(?:\w+ )?(?:\[redacted\]|\$\{\w+\}?)"
 )
-EVENT = re.compile(r"(?m)(^data: ?)([^\r\n]+)")
+_EVENT = re.compile(r"(?m)(^data: ?)([^\r\n]+)")
 STRING = r'"((?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+)"?'  # in JSON, perhaps cut off
 
 
@@ -84,6 +84,11 @@ def _scanner() -> Callable[[str], bool]:
     from pydantic_core import SchemaValidator, core_schema
 
     return SchemaValidator(core_schema.str_schema(pattern=_SUSPECT)).isinstance_python
+
+
+def split_events(text: str) -> list[str]:
+    """Every third part is an event's data."""
+    return _EVENT.split(text) if text.startswith("data:") or "\ndata:" in text else [text]
 
 
 def unescaped(escaped: str) -> str:

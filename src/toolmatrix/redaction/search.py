@@ -10,7 +10,7 @@ import regex
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
 from ..values import InputError
-from .rules import EVENT, STRING, encodable, unescaped
+from .rules import STRING, encodable, split_events, unescaped
 
 MARK = "[redacted]"
 SHORTEST_KEY = 8  # a shorter one is a placeholder for a local server, such as "ollama"
@@ -31,7 +31,7 @@ class Patterns:
         try:
             return any(
                 pattern.search(part, timeout=PATTERN_SECONDS)
-                for part in EVENT.split(text)
+                for part in split_events(text)
                 for pattern in self._compiled
             ) or any(
                 self._in_short(string) if len(string) < 1000 else self._in_string(string)
