@@ -2,7 +2,6 @@ from . import charts as charts
 from .api import arun as arun
 from .api import run as run
 from .audit import audit_config as audit_config
-from .audit import audit_findings as audit_findings
 from .audit import audit_gateway as audit_gateway
 from .calling import arun_loop as arun_loop
 from .calling import run_loop as run_loop

@@ -9,7 +9,7 @@ import pytest
 from audit.faulty_gateway import FaultyGateway, Reply, Route, drop
 from local_servers import free_port
 
-from toolmatrix.audit import UPSTREAM_PORT, audit_findings, audit_gateway
+from toolmatrix.audit import UPSTREAM_PORT, audit_gateway
 from toolmatrix.audit.running import AT_ONCE
 from toolmatrix.cli import main
 from toolmatrix.config import Config, make_model
@@ -73,7 +73,7 @@ def test_our_own_gateway_loses_nothing_in_any_dialect(tmp_path):
         models = [make_model(dialect, model=dialect, **client) for dialect in DIALECTS]
         results = audit_gateway(models, tools=shipped("data/tools.json"), upstream_port=port, out=tmp_path)
     trials = results.trials
-    assert decide(results).exit_code == 0, audit_findings(results)
+    assert decide(results).exit_code == 0, str(decide(results))
     assert len(trials) == results.run.settings["planned"]
     assert (results.run.kind, set(trials["suite"]), trials["simulated"].all()) == ("audit", {"audit"}, True)
     assert set(trials["provider"]) == {f"simulated {dialect}" for dialect in DIALECTS}
@@ -102,7 +102,7 @@ def test_losses_show_through_retries_and_a_passing_outage(audit):
     assert '"pattern"' in sent.tools
     assert [('"pattern"' in e.tools, e.url.endswith("/v1/messages")) for e in arrived] == [(False, True)] * 2
     assert decide(results).exit_code == 1
-    assert "schema_pattern: properties.value.pattern" in audit_findings(results)
+    assert "schema_pattern: properties.value.pattern" in str(decide(results))
 
 
 @pytest.mark.parametrize("route", ["astray", "wrong-key"])
@@ -110,7 +110,7 @@ def test_a_first_probe_that_goes_elsewhere_stops_everything(audit, gateway, rout
     results = audit("sound", route, "shaky")
     assert gateway.asked == {"sound": 1, route: 1}
     assert "may be calling a real vendor" in results.run.stopped
-    assert results.run.stopped in audit_findings(results)
+    assert results.run.stopped in str(decide(results))
     assert decide(results).exit_code == 3
 
 
@@ -176,7 +176,7 @@ def test_the_command_audits_and_reports(command, gateway, tmp_path):
     alias = {"dialect": "openai-chat", "model": "sound", "base_url": gateway.models["sound"].base_url}
     (tmp_path / "toolmatrix.yaml").write_text(json.dumps({"models": {"mine": alias}}), encoding="utf-8")
     code, out, err = command("-m", "mine", "--upstream-port", gateway.upstream_port)
-    assert (code, "mine → simulated openai-chat" in out) == (0, True)
+    assert (code, "mine: go" in out and "gateway is real" in out) == (0, True)
     assert f"http://127.0.0.1:{gateway.upstream_port}/v1beta" in err
     assert "passed the gateway audit" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
 

@@ -2,6 +2,5 @@
 
 from .running import audit_gateway
 from .setup import UPSTREAM_PORT, audit_config
-from .summary import audit_findings
 
-__all__ = ["UPSTREAM_PORT", "audit_config", "audit_findings", "audit_gateway"]
+__all__ = ["UPSTREAM_PORT", "audit_config", "audit_gateway"]

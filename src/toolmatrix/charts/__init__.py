@@ -30,7 +30,10 @@ __all__ = [
 
 
 def matrix(results: Results) -> "Figure":
-    """Every case on every model. `cell_at` turns a click on it into (suite, case, model)."""
+    """Every case on every model. `cell_at` turns a click on it into (suite, case, model).
+
+    For an audit, it is every topic on every route.
+    """
     return figure(matrix_spec(results))
 
 
@@ -40,7 +43,7 @@ def incompatibility(results: Results) -> "Figure":
 
 
 def failure_modes(results: Results, by: Literal["provider", "model"] = "provider") -> "Figure":
-    """How often each mode decided a trial."""
+    """How often each mode decided a trial. For an audit, the probes that did not get through."""
     return figure(failure_modes_spec(results, by))
 
 

@@ -10,6 +10,7 @@ from ..reading.results import Results
 from ..reading.summary import CELL, STATUSES, aliases, main_trials, problems, simulated_note, tally
 from ..reading.wording import counted, interval, percent
 from ..values import MODES, InputError
+from .audits import findings_spec
 from .bars import Bar, bars
 from .theme import COLOURS, SKY, Spec, empty
 
@@ -21,6 +22,8 @@ _FILLS = COLOURS | {"fail": COLOURS["mixed"], "error": "#a9b1ba"}  # a whisker w
 def failure_modes_spec(results: Results, by: Literal["provider", "model"] = "provider") -> Spec:
     if by not in ("provider", "model"):
         raise InputError(f"by must be 'provider' or 'model', not {by!r}.")
+    if results.run.kind == "audit":
+        return findings_spec(results)
     title, trials = f"Failure modes by {by}", main_trials(results)
     simulated, found = simulated_note(trials), problems(trials)
     if found.empty:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ..reading import audits
 from ..reading.summary import STATUSES
 from ..reading.wording import counted, display_width, interval, one_line, percent, telling_length, wrap_name
 from .theme import COLOURS, LETTER, MUTED, Spec, frame, label
@@ -36,6 +37,8 @@ def rate_tile(cell: Any) -> Tile:
     counts = f"{cell.passed}/{cell.rated}" + (" !" if cell.errors else "")
     if cell.injected:
         return Tile(cell.status, counts, "planted", [f"{cell.passed} of {cell.rated} checks held", *hover])
+    if getattr(cell, "suite", "") == audits.SUITE:  # sent once, so there is no rate
+        return Tile(cell.status, audits.RESULTS.get(cell.status, counts))
     span = interval(cell.low, cell.high)
     rate = f"{cell.passed} of {cell.rated} passed: {percent(cell.rate)} ({span})"
     return Tile(cell.status, counts, span, [rate, *hover])

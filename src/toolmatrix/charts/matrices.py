@@ -10,6 +10,7 @@ from ..reading.results import Results
 from ..reading.summary import aliases, cells, main_trials, simulated_note, worst_cases
 from ..reading.wording import interval
 from ..values import MODES, OUTAGES, TEN_MODES
+from .audits import topics_spec
 from .grid import Tile, grid, rate_tile
 from .theme import Spec
 
@@ -31,6 +32,8 @@ _IN_LOGS = {status: words.removesuffix(", handled safely") for status, words in 
 
 
 def matrix_spec(results: Results) -> Spec:
+    if results.run.kind == "audit":
+        return topics_spec(results)
     table, left_out = worst_cases(cells(results), MAX_CASES)
     return cell_grid(results, table, left_out)
 

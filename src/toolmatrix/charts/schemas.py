@@ -12,11 +12,11 @@ from ..cases.keywords import FEATURES
 from ..dialects import declare
 from ..reading.results import Results
 from ..reading.summary import aliases, simulated_note
-from ..reading.wording import visible
 from ..schema import STATUSES, lint, lower, statuses
 from ..validation import SCHEMA_MODES
 from ..values import TARGETS, Finding, InputError, Target, Tool
 from ..values.spelling import did_you_mean
+from ..values.text import visible
 from .grid import Tile, grid
 from .theme import COLOURS, INK, MUTED, RULE, Spec, empty, figure
 

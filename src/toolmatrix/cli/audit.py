@@ -20,7 +20,7 @@ def audit(
     ] = False,
 ) -> None:
     """Find what a gateway loses, with our simulator as its upstream."""
-    from ..audit import UPSTREAM_PORT, audit_config, audit_findings, audit_gateway
+    from ..audit import UPSTREAM_PORT, audit_config, audit_gateway
 
     port = UPSTREAM_PORT if upstream_port is None else upstream_port
     if print_config:
@@ -28,10 +28,12 @@ def audit(
         return
     note(f"{audit_config(port)}\n")
     results = audit_gateway(model or (), config=config, tools=tools, upstream_port=port, out=out)
-    say(audit_findings(results))
 
+    from ..reading.audits import NOTE
     from ..reading.decision import decide
     from ..report import write_report
 
+    decision = decide(results)
+    say(f"{decision}\n\n{NOTE}")
     note(f"\nThe trials are in {results.folder}, and the report is {write_report(results)}")
-    raise Exit(decide(results).exit_code)
+    raise Exit(decision.exit_code)

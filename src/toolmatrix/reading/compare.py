@@ -45,7 +45,7 @@ class Comparison:
     @property
     def simulated(self) -> str:
         return simulated_note(
-            pd.concat([r.trials[["model", "simulated"]] for r in (self.baseline, self.current)])
+            pd.concat([r.trials[["model", "suite", "simulated"]] for r in (self.baseline, self.current)])
         )
 
     def __str__(self) -> str:

@@ -9,9 +9,10 @@ from ..loading.files import check
 from ..policy import Policy
 from ..sequential import Cell, CellKey, has_converted_twin, is_sampled
 from ..values import Case, Run
-from . import reasons
+from . import audits, reasons
 from .reasons import Judged, Row
 from .results import Results
+from .summary import aliases
 from .wording import one_line
 
 Subject = tuple[str, str | None]  # a model, and for a handoff the alias that it took over from
@@ -49,6 +50,8 @@ class Decision:
 
 def decide(results: Results) -> Decision:
     """A verdict for each model, then one for each failover direction that was tried."""
+    if results.run.kind == "audit":
+        return Decision([_route_verdict(model, results) for model in aliases(results)])
     run, subjects = results.run, _by_cell(results)
     policy = check(Policy, run.policy)
     total_cells = run.settings.get("cells") or sum(
@@ -63,6 +66,22 @@ def decide(results: Results) -> Decision:
         judged = [_judge(key, cells, run, policy, total_cells) for key in sorted(cells)]
         verdicts.append(_verdict(model, source, judged, results, policy))
     return Decision(verdicts)
+
+
+def _route_verdict(model: str, results: Results) -> Verdict:
+    """One loss is enough, and no policy applies."""
+    probes = results.trials[results.trials["model"] == model]
+    lost, limits = list(audits.findings(probes, "fail")), tuple(audits.findings(probes, "condition"))
+    doubts = [
+        *reasons.unfinished(results.run, len(results.trials)),
+        *audits.findings(probes[probes["reason"] != (results.run.stopped or None)], "error"),
+    ]
+    said = (audits.counts(probes), *lost, *doubts)
+    if lost:
+        return Verdict(model, None, "no-go", limits, said)
+    if doubts or not (probes["outcome"] == "pass").any():
+        return Verdict(model, None, "undecided", limits, said)
+    return Verdict(model, None, "go with conditions" if limits else "go", limits, said)
 
 
 def _by_cell(results: Results) -> dict[Subject, dict[CellKey, list[Row]]]:
@@ -83,7 +102,7 @@ def _case(rows: Sequence[Row]) -> Case:
 def _judge(key: CellKey, cells: dict[CellKey, list[Row]], run: Run, policy: Policy, total: int) -> Judged:
     rows, case = cells[key], _case(cells[key])
     tools = dict.fromkeys(row.tool for row in rows if row.outcome != "skip")
-    cell = Cell(case, tools, policy, model=rows[0].model, total_cells=total, exact=run.kind == "audit")
+    cell = Cell(case, tools, policy, model=rows[0].model, total_cells=total)
     sequential = cell.sampled and reasons.stops_early(run)
     previous = -1
     for row in rows:
@@ -120,7 +139,7 @@ def _verdict(
         *suspect,
         *reasons.too_few(still_open, binding, run),
     ]
-    doubts = doubts or list(reasons.untested(judged, () if source else policy.require, run))
+    doubts = doubts or list(reasons.untested(judged, () if source else policy.require))
     if doubts or still_open:
         return Verdict(model, source, "undecided", conditions, tuple(doubts))
     decision: Literal["go", "go with conditions"] = "go with conditions" if conditions else "go"

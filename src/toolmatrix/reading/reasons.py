@@ -98,11 +98,11 @@ def too_few(still_open: Sequence[Judged], binding: Sequence[Judged], run: Run) -
         yield f"{failed} in {counted(rated, 'trial')}; too few to be sure{advice}."
 
 
-def untested(judged: Sequence[Judged], required: Sequence[str], run: Run) -> Iterator[str]:
+def untested(judged: Sequence[Judged], required: Sequence[str]) -> Iterator[str]:
     only_probes = all(j.case.inject or (j.case.ability and not j.cell.sampled) for j in judged)
     if not judged:
         yield "No trial could be rated."
-    elif only_probes and run.kind != "audit":
+    elif only_probes:
         yield "Only abilities and guards were probed, which gives no pass rate: add the core suite."
     elif missing := [name for name in required if all(j.case.ability != name for j in judged)]:
         yield f"The policy requires {listed(missing)}, which no case in this run tested."

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ..values import MODES
+from ..values.text import visible
+from . import audits
 from .rates import wilson
 from .results import Results
 from .text_grid import text_grid
-from .wording import listed, visible
+from .wording import listed
 
 CELL = ["suite", "case", "model"]
 
@@ -33,8 +35,9 @@ SECTIONS = ("Tool calls", "Abilities", "Guard checks")
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """One failure mode, and the trials that it decided."""
+    """One failure mode, and the trials that it decided. In an audit, one topic and its findings."""
 
+    title: str
     mode: str
     kind: str  # fail, condition (it only showed an ability to be missing) or error (an outage)
     blame: str
@@ -70,6 +73,8 @@ def simulated_note(trials: pd.DataFrame) -> str:
     simulated = trials["simulated"].astype(bool)
     if not simulated.any():
         return ""
+    if (trials["suite"] == audits.SUITE).all():
+        return audits.NOTE
     if simulated.all():
         return "All results are simulated, and say nothing about any real model."
     return f"Results for {listed(sorted(trials['model'][simulated].unique()))} are simulated."
@@ -172,25 +177,32 @@ def reasons(results: Results, n: int = 3) -> list[Reason]:
 
 def ranked_reasons(trials: pd.DataFrame) -> list[Reason]:
     """One for each mode: anything unsafe first, missing abilities last, and otherwise the commonest first."""
-    by_mode: dict[str, list[Any]] = defaultdict(list)
-    for trial in problems(trials)[["mode", "kind", "model", "blame", "unsafe", "id", "key"]].itertuples():
-        by_mode[str(trial.mode)].append(trial)
-    found = [_reason(mode, group) for mode, group in by_mode.items()]
-    return sorted(found, key=lambda each: (not each.unsafe, each.kind == "condition", -each.count, each.mode))
+    groups: dict[str, list[Any]] = defaultdict(list)
+    columns = ["mode", "kind", "model", "suite", "case", "reason", "blame", "unsafe", "id", "key"]
+    for trial in problems(trials)[columns].itertuples():
+        groups[audits.topic(str(trial.case)) if trial.suite == audits.SUITE else str(trial.mode)].append(
+            trial
+        )
+    found = [_reason(title, group) for title, group in groups.items()]
+    return sorted(
+        found, key=lambda each: (not each.unsafe, each.kind == "condition", -each.count, each.title)
+    )
 
 
-def _reason(mode: str, trials: list[Any]) -> Reason:
+def _reason(title: str, trials: list[Any]) -> Reason:
     models = _commonest(Counter(trial.model for trial in trials))
     blames = _commonest(Counter(trial.blame for trial in trials if isinstance(trial.blame, str)))
     example = min(trials, key=lambda t: (not t.unsafe, t.kind != "fail", -models[t.model], t.key))
+    mode, audited = MODES[example.mode], example.suite == audits.SUITE
     return Reason(
-        mode=mode,
+        title=title,
+        mode=mode.name,
         kind=example.kind,
-        blame=next(iter(blames), MODES[mode].blame),
+        blame=next(iter(blames), mode.blame),
         models=tuple(models),
         count=len(trials),
-        meaning=MODES[mode].meaning,
-        remedy=MODES[mode].remedy,
+        meaning=audits.finding(example.case, example.reason) if audited else mode.meaning,
+        remedy=audits.remedy(example.kind, example.blame) if audited else mode.remedy,
         example=int(example.id),
         unsafe=bool(example.unsafe),
     )

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 from ..reading.decision import decide
 from ..reading.results import Results
 from ..reading.summary import simulated_note
-from ..reading.wording import counted, one_line, visible
+from ..reading.wording import counted, one_line
+from ..values.text import visible
 
 _PROBLEM = {"no-go": "failure", "undecided": "error"}
 MAX_LINES = 8  # for one verdict; a pull request's comment has a size limit, and the report has the rest

@@ -6,8 +6,8 @@ import shlex
 
 from ..config.endpoints import is_azure
 from ..dialects import auth_headers
-from ..reading.wording import visible
 from ..values import DIALECTS, Exchange, Json
+from ..values.text import visible
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 

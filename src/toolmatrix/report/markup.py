@@ -7,12 +7,13 @@ import jinja2
 from markupsafe import Markup
 
 from ..reading import wording
+from ..values.text import visible
 
 STYLE = f"<style>{(files(__package__) / 'templates' / 'fragments.css').read_text(encoding='utf-8')}</style>"
 
 
 def _printed(value: Any) -> Any:
-    return value if isinstance(value, Markup) else wording.visible(str(value))
+    return value if isinstance(value, Markup) else visible(str(value))
 
 
 _ENVIRONMENT = jinja2.Environment(

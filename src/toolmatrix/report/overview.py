@@ -22,6 +22,7 @@ _STANDINGS = {
     "clean": ("pass", "? Undecided", "Every ordinary call passed, but more trials are needed to be sure."),
     "doubtful": ("mixed", "? Undecided", "Some calls failed, but there were too few trials to rule."),
     "unrated": ("error", "? Undecided", "No pass rate could be measured."),
+    "audit cut short": ("error", "? Undecided", "Nothing was lost so far, but some probes were not rated."),
     "no-go": ("fail", "✗ No-go", "Cannot be used as it is."),
     # Logs do not say which call was the right one, so they clear no model.
     "logged failures": ("mixed", "◐ Failures", "Some requests failed a check."),
@@ -46,7 +47,7 @@ class _Entry:
     verdict: Verdict
     standing: str
     gist: str
-    rate: Any  # a row of `tally`, or None if no trial was rated
+    rate: Any = None  # a row of `tally`, or None if no trial was rated
 
 
 def summary_html(results: Results) -> str:
@@ -59,13 +60,8 @@ def overview(results: Results, linked: bool) -> Markup:
     entries = _entries(results)
     models = [entry for entry in entries if entry.verdict.source is None]
     directions = [entry for entry in entries if entry.verdict.source is not None]
-    noun = (
-        "failover direction"
-        if directions and not models
-        else "route"
-        if results.run.kind == "audit"
-        else "model"
-    )
+    audited = results.run.kind == "audit"
+    noun = "route" if audited else "failover direction" if directions and not models else "model"
     return render(
         "overview.html",
         headline=_headline(results, Counter(entry.standing for entry in models or directions), noun),
@@ -74,10 +70,11 @@ def overview(results: Results, linked: bool) -> Markup:
         stopped=results.run.stopped,
         noun=noun,
         logged=results.run.kind == "import",
+        audited=audited,
         dense=len(models) > 10 or not models,
         groups=_grouped(models or directions),
         directions=_grouped(directions if models else []),
-        unsure=results.run.kind != "audit" and any(e.standing in ("clean", "doubtful") for e in entries),
+        unsure=any(e.standing in ("clean", "doubtful") for e in entries),
         gated=results.run.settings.get("gate") and not results.run.settings.get("repeats"),
         reasons=reasons(results),
         rated=len(results.rated),
@@ -87,6 +84,13 @@ def overview(results: Results, linked: bool) -> Markup:
 
 
 def _entries(results: Results) -> list[_Entry]:
+    if results.run.kind == "audit":
+        return [
+            _Entry(
+                each, "audit cut short" if each.decision == "undecided" else each.decision, each.reasons[0]
+            )
+            for each in decide(results).verdicts
+        ]
     trials = results.trials
     counted_in = trials[trials["source"].notna() | trials.index.isin(main_trials(results).index)]
     counted_in = counted_in.assign(source=counted_in["source"].fillna(""))
@@ -173,6 +177,7 @@ def _facts(results: Results) -> list[str]:
     simulated = int(trials["simulated"].sum())
     live = "logged traffic" if run.kind == "import" else "live evidence"
     evidence = live if not simulated else "simulated" if simulated == len(trials) else "partly simulated"
+    evidence = "real gateway, simulated upstream" if run.kind == "audit" else evidence
     apart = [counted(n, name) for name in ("error", "skip") if (n := int((trials["outcome"] == name).sum()))]
     facts = [
         _date(run),

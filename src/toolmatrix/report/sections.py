@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..charts.audits import findings_spec, topics_spec
 from ..charts.failures import conversion_spec, failure_modes_spec, streaming_spec
 from ..charts.handoffs import handoff_spec
 from ..charts.matrices import cell_grid, incompatibility_spec
@@ -36,15 +37,16 @@ def busiest_models(results: Results) -> Results:
 
 def sections(results: Results) -> Iterator[tuple[str, str, list[Spec]]]:
     """Each section's title, a few words for a newcomer, and its charts."""
+    if results.run.kind == "audit":  # the other charts would describe our own stand-in upstream
+        yield "What was tested", "Each probe tries one thing on one route, once.", [topics_spec(results)]
+        yield "What breaks", "Point at a tile to see what happened.", [findings_spec(results)]
+        return
     yield "What was tested", _ABOUT_TILES.get(results.run.kind, _ABOUT_CHECKS), list(_matrix_pages(results))
     if results.trials.empty:
         return
     failures = [failure_modes_spec(results, "model")]
     if 1 < results.trials["provider"].nunique() < results.trials["model"].nunique():
         failures.append(failure_modes_spec(results, "provider"))
-    if results.run.kind == "audit":  # the rest would describe our own stand-in upstream
-        yield "What breaks", "What was lost or changed on the way through the gateway.", failures
-        return
     yield (
         "What breaks",
         "Ten ways in which tool calls are known to go wrong, then every failure by its cause.",

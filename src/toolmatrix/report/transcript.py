@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from ..reading import audits
 from ..reading.results import Results
 from ..reading.summary import STATUSES
-from ..values import MODES, Evidence, Exchange, InputError, Json, Message
+from ..values import MODES, Evidence, Exchange, InputError, Json, Message, Run
 from .arguments import Line, actual_lines, expected_lines
 from .command import curl, request_body
 from .markup import STYLE, render
@@ -40,7 +41,8 @@ def transcript(results: Results, trial_id: int, room: int) -> Markup:
         if trial["outcome"] == "fail" and trial["ability"] and not trial["unsafe"]
         else trial["outcome"]
     )
-    known = [MODES[name] for name in trial["modes"] if name in MODES]
+    audited = trial["suite"] == audits.SUITE
+    known = [MODES[name] for name in trial["modes"] if name in MODES and not audited]
     values = _comparison(evidence)
     said = {"", *(mode.meaning for mode in known)}
     values |= {
@@ -49,15 +51,18 @@ def transcript(results: Results, trial_id: int, room: int) -> Markup:
         ],
         "trial": trial,
         "tone": tone,
-        "badge": f"{STATUSES[tone][0]} {_BADGES[tone]}",
+        "badge": f"{STATUSES[tone][0]} {(audits.RESULTS if audited else _BADGES)[tone]}",
+        "remedy": audited and audits.remedy(tone, trial["blame"]),
         "facts": list(_facts(trial)),
         "modes": [(mode, (mode is known[0] and trial["blame"]) or mode.blame) for mode in known],
         "turns": [_turn(message) for message in evidence.messages],
         "scored": evidence.scored,
     }
-    wire = [_wire(exchange, results.run.models.get(exchange.model, trial)) for exchange in evidence.exchanges]
+    wire = list(_wire(evidence, trial, results.run))
     for letters, most in _DETAIL:
-        exchanges = [(*parts, command if len(command) < letters * 50 else "") for *parts, command in wire]
+        exchanges = [
+            (*parts, "" if len(command or "") >= letters * 50 else command) for *parts, command in wire
+        ]
         html = render("trial.html", **values, exchanges=exchanges, clip=partial(_clip, letters), most=most)
         if len(html) <= room:
             break
@@ -74,7 +79,7 @@ def _trial(results: Results, trial_id: int) -> Json:
 
 def _facts(trial: Json) -> Iterator[str]:
     facts = (
-        trial["simulated"] and "simulated",
+        trial["simulated"] and ("simulated upstream" if trial["suite"] == audits.SUITE else "simulated"),
         trial["source"] and f"begun on {trial['source']}",
         trial["tool"] and f"tool {trial['tool']}",
         trial["dialect"],
@@ -117,8 +122,14 @@ def _turn(message: Message) -> tuple[str, str, list[tuple[str, str]]]:
     return role, _text(message.get("content")), calls
 
 
-def _wire(exchange: Exchange, model: Json) -> tuple[Exchange, str, str]:
-    return exchange, json.dumps(request_body(exchange), indent=2, ensure_ascii=False), curl(exchange, model)
+def _wire(evidence: Evidence, trial: Json, run: Run) -> Iterator[tuple[Exchange, int, str, str | None]]:
+    """Each exchange with its number, its body and its command. One that an audited gateway sent has none."""
+    number = 0
+    for exchange in evidence.exchanges:
+        ours = trial["suite"] != audits.SUITE or exchange.model == trial["model"]
+        number += ours
+        body = json.dumps(request_body(exchange), indent=2, ensure_ascii=False)
+        yield exchange, number, body, curl(exchange, run.models.get(exchange.model, trial)) if ours else None
 
 
 def _text(value: Any) -> str:
