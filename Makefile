@@ -40,8 +40,10 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[dev]"
+	@$(BIN)/python -m compileall -q src
 	@touch $@ .venv/.installed

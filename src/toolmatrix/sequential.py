@@ -33,25 +33,15 @@ def is_sampled(case: Case, policy: Policy) -> bool:
 
 
 class Cell:
-    """The evidence on one model and case. Sampling and the final decision both go by this class.
-
-    `exact` is for cases with no chance in them, such as an audit's: one trial settles each.
-    """
+    """The evidence on one model and case. Sampling and the final decision both go by this class."""
 
     def __init__(
-        self,
-        case: Case,
-        tools: Collection[str | None],
-        policy: Policy,
-        *,
-        model: str,
-        total_cells: int,
-        exact: bool = False,
+        self, case: Case, tools: Collection[str | None], policy: Policy, *, model: str, total_cells: int
     ) -> None:
         self.waiver = policy.waiver(model, case.name)
         self.sampled = is_sampled(case, policy) and not self.waiver
         self.binding = self.sampled or bool(case.inject and not self.waiver)  # if bad, it is a no-go
-        self.good, self.bad = policy.rates(case.name) if self.sampled and not exact else CERTAIN
+        self.good, self.bad = policy.rates(case.name) if self.sampled else CERTAIN
         self.passed = self.failed = self.errors = self.skips = 0
         # One tool that always fails would vanish in the average of many, so each must pass once.
         # A planted fault tests the guard, which is the same for every tool.

@@ -173,3 +173,14 @@ def test_text_stays_text_in_markdown(cell):
     assert row.replace(r"\|", "").count("|") == 5
     assert text.startswith("## toolmatrix gate: failed")
     assert "simulated" in text
+
+
+def test_a_thousand_failing_cases_make_a_short_verdict(cell):
+    reasons = verdict([trial for number in range(1000) for trial in cell("F" * 9, f"case_{number}")]).reasons
+    assert len(reasons) == 9 and "992 more cases" in reasons[-1]
+
+
+def test_a_model_that_takes_no_request_is_not_said_to_lack_abilities(cell):
+    probe = cell("F", "forced_choice", mode="request_rejected", ability="forced_calls")
+    assert verdict(cell("FFFF", mode="request_rejected") + probe).conditions == ()
+    assert verdict(cell(GOOD) + probe).conditions

@@ -33,3 +33,5 @@ def main() -> None:
     except ToolmatrixError as error:
         note(f"error: {error}")
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

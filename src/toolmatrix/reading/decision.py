@@ -127,16 +127,15 @@ def _verdict(
     binding = [j for j in deciding if j.cell.binding]
 
     bad = [j for j in binding if j.cell.state == "bad"]
-    against = [*reasons.unsafe(rows), *map(reasons.failures, bad)]
-    suspect = [reasons.failures(j) for j in binding if j.cell.state == "open" and j.cell.failed]
-    if against:
-        return Verdict(model, source, "no-go", conditions, (*against, *suspect))
+    suspect = [j for j in binding if j.cell.state == "open" and j.cell.failed]
+    if (unsafe := list(reasons.unsafe(rows))) or bad:
+        return Verdict(model, source, "no-go", conditions, (*unsafe, *reasons.failing([*bad, *suspect])))
 
     still_open = [j for j in deciding if j.cell.state == "open"]
     doubts = [
         *reasons.unfinished(run, len(results.trials)),
         *reasons.outages([row for j in still_open for row in j.rows]),
-        *suspect,
+        *reasons.failing(suspect),
         *reasons.too_few(still_open, binding, run),
     ]
     doubts = doubts or list(reasons.untested(judged, () if source else policy.require))

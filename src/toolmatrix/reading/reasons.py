@@ -11,6 +11,8 @@ from ..sequential import Cell
 from ..values import MODES, Case, Json, Outcome, Run
 from .wording import counted, listed
 
+MOST_CASES = 8  # that get a sentence each; a case file can have thousands
+
 _LACKS = ABILITIES | {"unchanged_history": "does not take a history that is passed on unchanged"}
 
 # A probe can also fail as any trial can, on bad JSON for example, which says nothing about the ability.
@@ -48,7 +50,13 @@ class Judged:
         return self.case.name + " (streamed)" * self.rows[0].stream
 
 
-def failures(judged: Judged) -> str:
+def failing(cells: Sequence[Judged]) -> Iterator[str]:
+    yield from map(_failures, cells[:MOST_CASES])
+    if rest := cells[MOST_CASES:]:
+        yield f"And failures in {counted(len(rest), 'more case')}: {listed([j.name for j in rest])}."
+
+
+def _failures(judged: Judged) -> str:
     case, cell = judged.case, judged.cell
     text = f"{judged.name}: {_failed(judged.rows)}"
     never = [tool for tool, seen in cell.unproven.items() if tool and seen["fail"] > 1]
@@ -118,7 +126,9 @@ def enough(binding: Sequence[Judged]) -> str:
 
 
 def conditions(judged: Sequence[Judged], findings: Sequence[Json]) -> Iterator[str]:
-    yield from _ability_conditions([j for j in judged if not (j.cell.sampled or j.cell.waiver or j.twin)])
+    passed, rated = _passed(row for j in judged if j.cell.sampled for row in j.rows)
+    if passed or not rated:  # where nothing works, a failed probe says nothing about its ability
+        yield from _ability_conditions([j for j in judged if not (j.cell.sampled or j.cell.waiver or j.twin)])
     yield from _schema_conditions([j for j in judged if j.twin], findings)
     for deviation in sorted({name for j in judged for row in j.rows for name in row.deviations}):
         words = f"departs from its API: {_clause(DEVIATIONS.get(deviation, deviation))}"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from rich.cells import cell_len
 
-from ..values.text import visible as visible
+from ..values.text import visible
 
 
 def one_line(text: str, limit: int) -> str:

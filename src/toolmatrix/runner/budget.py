@@ -12,6 +12,7 @@ class Budget:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix, self._limit = matrix, matrix.plan.budget
         self._live = {alias for alias, model in matrix.models.items() if not model.simulated}
+        self._free = {None, *matrix.models} - self._live
         self._spent = 0
         self._under_way: Counter[str] = Counter()  # estimated tokens, by alias
         self._dearer = dict.fromkeys(self._live, 1.0)  # how far its finished trials exceeded their estimates
@@ -26,8 +27,8 @@ class Budget:
         names = "model", "source", "outcome", "requests", "input_tokens", "output_tokens"
         for batch in Reader(self._matrix.plan.out).trials(run.id):
             for model, source, outcome, requests, *tokens in zip(*map(batch.__getitem__, names), strict=True):
-                if {model, source} & self._live:
-                    self._spent += sum(tokens) or (outcome != "error") * requests * usual[model]
+                if {model, source} - self._free:  # by exclusion, since redaction may rename an alias
+                    self._spent += sum(tokens) or (outcome != "error") * requests * usual.get(model, 0)
 
     def reserve(self, job: Job) -> bool:
         """Set a trial's tokens aside, if there are that many left."""
