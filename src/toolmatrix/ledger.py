@@ -66,7 +66,7 @@ class Ledger:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)
             self._db = sqlite3.connect(
-                self.path or ":memory:", 30, isolation_level=None, check_same_thread=False
+                self.path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
             )
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"Cannot open the ledger {self.path}: {error}") from error

@@ -49,9 +49,7 @@ def results_of(panel: Workbench) -> Results:
 
     if attended():
         return panel.ensure_results()
-    # A simulated fault depends on the order of identical requests, and a notebook should be repeatable.
-    simulated = all(model.simulated for model in panel.plan.aliases)
-    panel.results = results = run(panel.plan.but(concurrency=1) if simulated else panel.plan)
+    panel.results = results = run(panel.plan)
     return results
 
 

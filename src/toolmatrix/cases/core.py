@@ -40,11 +40,15 @@ def _filled(case: Case, tool: Tool, others: Sequence[Tool]) -> Case:
     if reason := why_not_askable(tool):
         return replace(case, skip=reason)
     asks, preface = [first_ask(tool)], ""
+    # A guard has values of its own, so that no two cases send the same request.
+    seed = [blank.name for blank in _PER_TOOL].index(case.name)
+    if case.inject:
+        asks = [(tool, sample_arguments(tool, seed) or asks[0][1])]
     match case.name:
         case "missing_required":
-            asks, reason = _plantable(case.name, tool), "it has no required argument to remove"
+            asks, reason = _plantable(case.name, tool, seed), "it has no required argument to remove"
         case "invalid_enum":
-            asks, reason = _plantable(case.name, tool), "it has no enum to break"
+            asks, reason = _plantable(case.name, tool, seed), "it has no enum to break"
         case "parallel_calls":
             asks, preface = two_asks(tool, others), AT_ONCE
             reason = "its arguments cannot vary, and there is no other tool to call with it"
@@ -59,9 +63,9 @@ def _filled(case: Case, tool: Tool, others: Sequence[Tool]) -> Case:
     return replace(case, messages=prompt(asks, preface), expect=expected(asks))
 
 
-def _plantable(mode: str, tool: Tool) -> list[Ask]:
+def _plantable(mode: str, tool: Tool, own_seed: int) -> list[Ask]:
     """Another seed may take the branch of a union that has something to break."""
-    for seed in range(2):
+    for seed in (own_seed, 0, 1):
         arguments = sample_arguments(tool, seed)
         if arguments is not None and plant(mode, tool, arguments, ()):
             return [(tool, arguments)]
