@@ -184,3 +184,9 @@ def test_a_model_that_takes_no_request_is_not_said_to_lack_abilities(cell):
     probe = cell("F", "forced_choice", mode="request_rejected", ability="forced_calls")
     assert verdict(cell("FFFF", mode="request_rejected") + probe).conditions == ()
     assert verdict(cell(GOOD) + probe).conditions
+
+
+def test_failing_over_to_a_no_go_is_a_no_go(cell):
+    handoff = cell(GOOD, "handoff_plain", suite="handoff", source="first")
+    assert [v.decision for v in decide(results(cell("FFFFFF") + handoff)).verdicts] == ["no-go", "no-go"]
+    assert [v.decision for v in decide(results(cell(GOOD) + handoff)).verdicts] == ["go", "go"]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..loading.files import check
@@ -65,7 +65,15 @@ def decide(results: Results) -> Decision:
         cells = subjects[model, source]
         judged = [_judge(key, cells, run, policy, total_cells) for key in sorted(cells)]
         verdicts.append(_verdict(model, source, judged, results, policy))
-    return Decision(verdicts)
+    unusable = {v.model for v in verdicts if v.source is None and v.decision == "no-go"}
+    return Decision([_into_no_go(v) if v.source and v.model in unusable else v for v in verdicts])
+
+
+def _into_no_go(direction: Verdict) -> Verdict:
+    """Taking the history is not enough to make a backup."""
+    reason = f"{direction.model} is a no-go by itself."
+    own = direction.reasons if direction.decision == "no-go" else ()
+    return replace(direction, decision="no-go", reasons=(reason, *own))
 
 
 def _route_verdict(model: str, results: Results) -> Verdict:
