@@ -19,8 +19,9 @@ def report(
 if __name__ == "__main__":
     with server() as url:
         run(model(url), 4)  # imports are not what is measured
-    report("200 ms a reply, 256 at once", ["--latency-ms", "200"], 5120 / 256 * 0.4, 5120, 256)
-    for rpm, trials, concurrency in ((600, 60, 8), (6000, 600, 64)):
+    for at_once in (64, 128, 256):
+        report(f"200 ms a reply, {at_once} at once", ["--latency-ms", "200"], 20 * 0.4, 20 * at_once, at_once)
+    for rpm, trials, concurrency in ((600, 120, 8), (6000, 1200, 64)):
         # The simulator lets a second's worth through at once, and then holds to the rate.
         limited, ideal = ["--rpm", str(rpm), "--latency-ms", "20"], 2 * trials / (rpm / 60) - 1
         report(

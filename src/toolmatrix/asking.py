@@ -9,6 +9,7 @@ from .transport import Transport
 from .values import OUTAGES, Exchange, Limits, Model, Request
 
 MAX_BACKOFF = 8.0
+MAX_QUEUEING = 50  # refusals of one request, however short the waits that they ask for
 
 
 async def attempts(
@@ -16,23 +17,25 @@ async def attempts(
 ) -> AsyncIterator[Exchange]:
     """Every exchange for one request. The last is the one to act on."""
     pacer = transport.pacer(model)
-    failures, waited = 0, 0.0
+    answers, failures, waited = pacer.answers, 0, 0.0
     for attempt in count():
-        answers = pacer.answers
         exchange = await transport.send(model, request)
         yield exchange
         reply = exchange.reply
         if reply.failure not in OUTAGES or not reply.retryable:
             return
-        failures += 1
+        # Being told to wait while other requests get through is a queue, not an outage.
+        queueing = reply.failure == "rate_limited" and pacer.answers > answers
+        failures += not queueing
         backoff = min(limits.backoff * 2 ** min(attempt, 10), MAX_BACKOFF)
         delay = backoff * random.uniform(0.5, 1)
         if reply.retry_after is not None:
             delay = reply.retry_after + random.uniform(0, min(backoff, reply.retry_after) / 4)
         waited += delay
-        if failures > limits.retries or waited > limits.retry_wait:
+        if (
+            failures > limits.retries
+            or waited > limits.retry_wait
+            or attempt == MAX_QUEUEING + limits.retries
+        ):
             return
         await asyncio.sleep(delay)
-        # Being told to wait while other requests get through is a queue, not an outage.
-        if reply.failure == "rate_limited" and pacer.answers > answers:
-            failures -= 1

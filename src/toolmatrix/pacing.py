@@ -7,6 +7,7 @@ MARGIN = 1.02  # network jitter would otherwise push evenly spaced requests over
 SLOW_DOWN = 1.2
 SPEED_UP = 0.97
 FIRST_GAP = 0.005
+MAX_GAP = 2.0  # a refused request sits out a longer wait by itself
 
 
 class Pacer:
@@ -15,17 +16,17 @@ class Pacer:
         self.proven = asyncio.Event()  # set by the first of them
         self._least_gap = MARGIN * 60 / rpm if rpm else 0.0
         self._gap = self._least_gap
-        self._last = float("-inf")
+        self._last = self._slowed = float("-inf")
         self._queue = asyncio.Lock()
 
     async def wait(self) -> None:
         if not self._gap:
             return
         async with self._queue:
-            due = max(self._last + self._gap, time.monotonic())
-            await asyncio.sleep(due - time.monotonic())
+            due = max(self._last + self._gap, time.perf_counter())
+            await asyncio.sleep(due - time.perf_counter())
             # Forgive a timer that fires a little late, but never catch up in a burst.
-            self._last = max(due, time.monotonic() - self._gap / 2)
+            self._last = max(due, time.perf_counter() - self._gap / 2)
 
     def answered(self) -> None:
         self.answers += 1
@@ -33,6 +34,9 @@ class Pacer:
         faster = self._gap * SPEED_UP
         self._gap = max(self._least_gap, faster if faster > FIRST_GAP / 10 else 0.0)
 
-    def limited(self, wait: float) -> None:
-        """Slow down. The refused request sits out `wait` by itself, so the gap need never come near it."""
-        self._gap = max(self._least_gap, min(max(self._gap * SLOW_DOWN, FIRST_GAP), wait / 4))
+    def limited(self, sent: float, wait: float | None) -> None:
+        """Slow down, but only once for all the requests that were already under way."""
+        if sent > self._slowed:
+            self._slowed = time.perf_counter()
+            most = MAX_GAP if wait is None else min(8 * wait, MAX_GAP)
+            self._gap = max(self._gap, FIRST_GAP, min(self._gap * SLOW_DOWN, most))

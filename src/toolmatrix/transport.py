@@ -114,7 +114,7 @@ class Transport:
             notices={name: text for name, text in headers.multi_items() if name.endswith(_NOTICES)},
         )
         if reply.failure == "rate_limited":
-            pacer.limited(reply.retry_after or 1.0)
+            pacer.limited(start, reply.retry_after)
         elif not is_outage(exchange):
             pacer.answered()
         return exchange

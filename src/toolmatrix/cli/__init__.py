@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs, so that --help is quick."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -26,6 +27,7 @@ for name in COMMANDS:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and trials make many objects, and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows is otherwise a legacy code page
     try:

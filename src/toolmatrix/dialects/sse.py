@@ -8,6 +8,8 @@ from .payload import Malformed, NotJson, decode_exactly, decoder
 
 DONE: Json = {"[DONE]": True}  # stands for `data: [DONE]`; compare with `is`
 
+# Responses repeats the whole tool list in two of these, and again in its final event, which has the rest.
+_EMPTY = (b"ping", b"response.created", b"response.in_progress")
 _STREAM_START = re.compile(rb"\s*(?:data|event|id|retry)?:")
 _JSON_START = re.compile(rb"\s*[{\[]")
 
@@ -26,7 +28,7 @@ def events(body: bytes) -> Iterator[tuple[Json, int]]:
             yield DONE, end
         elif name == b"error":
             yield _error_event(data), end
-        elif data and name != b"ping":
+        elif data and name not in _EMPTY:
             try:
                 event = decode(data)
             except NotJson:
