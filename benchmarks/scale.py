@@ -32,17 +32,8 @@ def watch(trials: int, url: str) -> None:
 if len(sys.argv) > 1:
     trials, url, out = sys.argv[1:]
     repeats = int(trials) // len(CASES)
-    tm.run(
-        tm.Plan(
-            tools=TOOLS,
-            models=[model(url)],
-            cases=CASES,
-            repeats=repeats,
-            concurrency=64,
-            budget="none",
-            out=out,
-        )
-    )
+    options = {"repeats": repeats, "concurrency": 64, "budget": "none", "out": out}
+    tm.run(tm.Plan(tools=TOOLS, models=[model(url)], cases=CASES, **options), progress=False)
 else:
     with server() as url:
         for trials in (10_000, 100_000):
