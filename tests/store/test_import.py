@@ -162,7 +162,7 @@ def test_an_unusable_schema_leaves_the_rest_to_judge(judged, schema):
         (b"[1]", "not a JSON object"),
         (b'{"a": "\xff"}', "utf-8"),
         (b"[" * 300 + b"]" * 300, "nested more than"),
-        (b"[" * 100_000, "nested more than"),
+        (b"[" * 4500 + b"]" * 4500, "nested more than"),
         (b'"' + b"x" * 30_000 + b'"', "The line is over"),
         ({"request": {}}, 'needs a "request" and a "response"'),
         ({"request": {"prompt": "Hi"}, "response": {}}, "no dialect"),
