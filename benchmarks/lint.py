@@ -43,7 +43,9 @@ def refusal_ms() -> float:
     return (time.process_time() - start) * 1000
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and "TOOLMATRIX_CORPUS" not in os.environ:
+    print("Skipped: TOOLMATRIX_CORPUS is not set.")
+elif __name__ == "__main__":
     files = sorted(Path(os.environ["TOOLMATRIX_CORPUS"], "tools/mcp").glob("*.json"))
     listed = [tool for file in files for tool in json.loads(file.read_text(encoding="utf-8"))["tools"]]
     for strict in (False, True):
