@@ -48,7 +48,9 @@ def test_every_route_of_both_servers_is_understood(results):
     trials = results.trials
     assert trials[trials.outcome.isin(["pass", "fail"])].model.nunique() == 6
     assert not trials.simulated.any() and not trials.unsafe.any()
-    assert not {"bad_envelope", "request_rejected"} & set(trials.modes.explode())
+    assert "bad_envelope" not in set(trials.modes.explode())
+    # On Responses, llama.cpp passes off a cut call as complete, and then refuses a history that holds it.
+    assert all("invalid_json_arguments" in modes for modes in trials.modes if "request_rejected" in modes)
 
 
 def test_ollama_ignores_tool_choice(results):
