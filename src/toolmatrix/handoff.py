@@ -80,4 +80,4 @@ def _as_it_was(message: Message, model: Model, sent: Lowered) -> Message:
     # Our own rebuilding would give Gemini the placeholder signature, which a naive client knows nothing of.
     if model.dialect.startswith("gemini"):
         return message | {"native": {"turn": dialects.amend(model.dialect, [], calls)}}
-    return {key: value for key, value in message.items() if key != "native"}
+    return history.without_native(message)

@@ -47,6 +47,10 @@ def calls_of(message: Message) -> list[Call]:
     return calls
 
 
+def without_native(message: Message) -> Message:
+    return {key: value for key, value in message.items() if key != "native"}
+
+
 def result_message(result: CallResult) -> Message:
     message: Message = {"role": "tool", "tool_call_id": result.call.id, "content": result.content}
     return message if result.status == "ran" or result.status == "replayed" else message | {"is_error": True}

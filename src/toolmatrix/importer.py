@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 from .config.endpoints import provider_of
 from .dialects import parse_reply, read_request
+from .history import without_native
 from .jsontext import dumps, nested_deeper
 from .judging import Verdict, columns, judge_exchange
 from .loading.schemas import to_json_schema
@@ -224,9 +225,7 @@ def _judge(record: Json, key: str, repeats: Repeats) -> tuple[Trial, Evidence]:
         **columns(verdict, [exchange]),
     )
     answer = [reply.message] if reply.text or reply.tool_calls else []
-    messages = [
-        {k: v for k, v in message.items() if k != "native"} for message in (*request.messages, *answer)
-    ]
+    messages = map(without_native, (*request.messages, *answer))
     return trial, Evidence(tuple(messages), (exchange,), scored=verdict.scored)
 
 

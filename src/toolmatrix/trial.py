@@ -120,9 +120,7 @@ class Play:
             key=job.key,
             **columns(verdict, exchanges),
         )
-        messages = tuple(
-            {k: v for k, v in message.items() if k != "native"} for message in self.loop.messages
-        )
+        messages = tuple(map(history.without_native, self.loop.messages))
         return trial, Evidence(messages, tuple(exchanges), case.expect, verdict.mismatches, verdict.scored)
 
     def _cannot_be_strict(self) -> str | None:

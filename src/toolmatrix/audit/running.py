@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..blocking import wait_for
 from ..config import credentials, secrets_of
 from ..config.endpoints import vendor_of
+from ..history import without_native
 from ..judging import Verdict, columns
 from ..plan import Plan
 from ..redaction import Redactor
@@ -171,5 +172,5 @@ class _Audit:
             key=digest([link.model.alias, check.name]),
             **columns(ended.verdict, link.sent) | unreal,
         )
-        messages = tuple({k: v for k, v in message.items() if k != "native"} for message in link.messages)
+        messages = tuple(map(without_native, link.messages))
         self._store.add(self._run.id, trial, Evidence(messages, tuple(link.evidence)))
