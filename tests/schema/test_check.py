@@ -49,7 +49,7 @@ REFUSED = {
     "in place": (holding({"anyOf": [TEXT, {"not": {"$ref": "#/properties/v"}}]}), "leads back here"),
     "pattern": (holding({"pattern": "("}), r"v\.pattern: the pattern does not compile"),
     "repeats": (holding({"pattern": "((a{1000}){1000}){1000}"}), "repeats"),
-    "key pattern": (holding({"patternProperties": {r"\p{L}": TEXT}}), "cannot read this pattern"),
+    "key pattern": (holding({"patternProperties": {"(": TEXT}}), "the pattern does not compile"),
     "exponential": (chain(30, lambda ref: {"properties": {"a": ref, "b": ref}}), "expand to more than 2 MB"),
     "long chain": (chain(5000, lambda ref: {"items": ref}), "more than 64 levels"),
     "heavy target": (

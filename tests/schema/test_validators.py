@@ -1,7 +1,10 @@
+from itertools import product
+
+import jsonschema_rs
 import pytest
 
 from toolmatrix.cases import sample_arguments
-from toolmatrix.schema import check_schema, lower
+from toolmatrix.schema import check_schema, lower, patterns
 from toolmatrix.schema.validators import argument_errors, tool_validator
 from toolmatrix.values import Tool, caching
 
@@ -50,12 +53,57 @@ def accepts(schema, value, root=()):
 )
 def test_patterns_are_read_as_ecma_262_reads_them(pattern, good, bad):
     assert accepts({"pattern": pattern}, good) and not accepts({"pattern": pattern}, bad)
+    keyed = {"patternProperties": {pattern: {"type": "integer"}}}
+    for schema in (
+        {"propertyNames": {"pattern": pattern}},
+        keyed | {"additionalProperties": False},
+        keyed | {"unevaluatedProperties": False},
+        {"allOf": [{"$ref": "#/$defs/keyed"}], "unevaluatedProperties": False},
+    ):
+        root = {"$defs": {"keyed": keyed}}
+        assert accepts(schema, {good: 1}, root) and not accepts(schema, {bad: 1}, root)
+    assert accepts(keyed, {bad: "text"}) and not accepts(keyed, {good: "text"})
 
 
-def test_patterns_for_keys_are_read_in_the_same_way():
-    schema = {"patternProperties": {r"^\d$": {"type": "integer"}}, "additionalProperties": False}
-    assert accepts(schema, {"1": 1})
-    assert not any(accepts(schema, value) for value in ({"１": 1}, {"1\n": 1}, {"1": "x"}))
+def test_a_key_that_makes_a_pattern_explode_fails(monkeypatch):
+    monkeypatch.setattr(patterns, "MATCH_SECONDS", 0.01)
+    assert not accepts({"patternProperties": {"^(a|a)+$": True}}, {"a" * 60 + "!": 1})
+
+
+A, B = ({"properties": {name: {"type": "integer"}}, "required": [name]} for name in "ab")
+
+
+@pytest.mark.parametrize("rule", [False, {"type": "string"}])
+@pytest.mark.parametrize(
+    "schema",
+    [
+        A,
+        {"allOf": [A, True]},
+        {"anyOf": [A, B]},
+        {"oneOf": [A, B]},
+        {"not": {"not": A}},
+        {"if": A, "then": B, "else": {"properties": {"c": True}}},
+        {"properties": {"a": True}, "dependentSchemas": {"a": B}},
+        {"additionalProperties": {"type": "integer"}},
+        {"anyOf": [A | {"unevaluatedProperties": {"type": "integer"}}, B]},
+    ],
+)
+def test_unevaluated_properties_agrees_with_another_validator(schema, rule):
+    schema = schema | {"unevaluatedProperties": rule}
+    for items in product([None, 1, "text"], repeat=3):
+        value = {key: item for key, item in zip("abc", items, strict=True) if item}
+        assert accepts(schema, value) == jsonschema_rs.is_valid(schema, value), value
+
+
+@pytest.mark.parametrize("closing", ["additionalProperties", "unevaluatedProperties"])
+def test_openai_is_not_sent_a_key_pattern_that_it_refuses(closing):
+    schema = {"type": "object", "patternProperties": {r"^\p{L}+$": {"type": "integer"}}, closing: False}
+    tool = Tool("act", "", {"type": "object", "properties": {"v": schema}})
+    sent = lower((tool,), "openai-chat")
+    converted = sent.tools[0].parameters["properties"]["v"]
+    assert converted.keys() == {"type", "description"} and "p{L}" in converted["description"]
+    assert {(finding.rule, finding.level) for finding in sent.findings} == {("pattern", "loss")}
+    assert lower((tool,), "anthropic").tools[0].parameters == tool.parameters
 
 
 @pytest.mark.parametrize("root", DRAFTS)

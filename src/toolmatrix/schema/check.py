@@ -6,12 +6,11 @@ from functools import cache
 from typing import Any
 
 import jsonschema_rs
-import regex
 
 from ..values import Schema, Tool
 from ..values.jsontext import MAX_DEPTH, dumps
 from ..values.paths import JsonPath
-from .patterns import compile_pattern, in_python, reads_in_python, repeats_in
+from .patterns import compile_pattern, repeats_in
 from .references import Outline, SchemaError, applied, check_level, outline_of
 from .tree import IN_PLACE, map_children, types_of, walk
 
@@ -145,8 +144,6 @@ def _check_keywords(node: Schema, path: JsonPath) -> None:
         _check_pattern(node["pattern"], (*path, "pattern"))
     for pattern in node.get("patternProperties", ()):
         _check_pattern(pattern, (*path, "patternProperties", pattern))
-        if not reads_in_python(in_python(pattern)):  # jsonschema matches these by itself
-            raise SchemaError((*path, "patternProperties", pattern), "Python's re cannot read this pattern")
 
 
 def _check_pattern(pattern: str, path: JsonPath) -> None:
@@ -154,5 +151,5 @@ def _check_pattern(pattern: str, path: JsonPath) -> None:
         raise SchemaError(path, f"a pattern may have {MAX_PATTERN:,} characters and {MAX_REPEATS:,} repeats")
     try:
         compile_pattern(pattern)
-    except (regex.error, OverflowError, RecursionError, ValueError) as error:
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise SchemaError(path, f"the pattern does not compile: {error}") from None

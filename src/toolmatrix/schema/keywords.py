@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from ..values import Level
+from ..values import Level, Schema
 from .editing import MARKS, Change, Site
 from .patterns import reads_in_python
 from .tree import CONSTRAINTS, as_schema, compact, has_type, members, type_of, types_of, walk
@@ -91,12 +91,26 @@ def python_patterns(site: Site) -> Iterator[Change]:
     """Give up a pattern that Python cannot read.
 
     A "not" or an "if" that holds one goes whole, since without the pattern it would turn good values away.
+    So does a rule for other keys, which would take in those that a lost pattern declared.
     """
-    for keyword in [key for key in ("pattern", "not", "if") if key in site.node]:
-        value = site.node[keyword]
-        inside = walk({"pattern": value} if keyword == "pattern" else as_schema(value))
-        if not all(reads_in_python(node.get("pattern", "")) for _, node in inside):
-            yield give_up(site, keyword, "A pattern that Python's re cannot compile is refused.")
+    node = site.node
+    lost = []
+    if not reads_in_python(node.get("pattern", "")):
+        lost.append("pattern")
+    for keyword in ("not", "if"):
+        inside = [part for _, part in walk(as_schema(node.get(keyword, True)))]
+        if any(_loses_key_patterns(part) or not reads_in_python(part.get("pattern", "")) for part in inside):
+            lost.append(keyword)
+    if _loses_key_patterns(node):
+        lost += [keyword for keyword in ("patternProperties", "additionalProperties") if keyword in node]
+    if "unevaluatedProperties" in node and any(map(_loses_key_patterns, site.outline.nodes)):
+        lost.append("unevaluatedProperties")
+    for keyword in lost:
+        yield give_up(site, keyword, "A pattern that Python's re cannot compile is refused.")
+
+
+def _loses_key_patterns(node: Schema) -> bool:
+    return not all(map(reads_in_python, node.get("patternProperties", ())))
 
 
 def min_items(site: Site) -> Iterator[Change]:

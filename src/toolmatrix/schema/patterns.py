@@ -46,21 +46,30 @@ _DOT_TAKES_ALL = re.compile(r"\(\?[a-z]*s[a-z]*[:)]")
 
 def pattern_problem(pattern: str, text: str) -> str | None:
     """Say why a text fails a pattern, if it does. A text that makes the pattern explode fails too."""
-    try:
-        if compile_pattern(pattern).search(text, timeout=MATCH_SECONDS):
-            return None
-    except TimeoutError:
+    found = matches(pattern, text)
+    if found is None:
         return f"the text takes too long to match against {pattern!r}"
-    return f"{text!r} does not match {pattern!r}"
+    return None if found else f"{text!r} does not match {pattern!r}"
+
+
+def matches(pattern: str, text: str) -> bool | None:
+    """Tell whether a pattern is found in a text. None means that the time ran out."""
+    try:
+        return bool(compile_pattern(pattern).search(text, timeout=MATCH_SECONDS))
+    except TimeoutError:
+        return None
 
 
 @tool_cache(1024)
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    return regex.compile(in_python(pattern))
+    """Raises the standard library's re.error, so that a caller need not know which engine is used."""
+    try:
+        return regex.compile(_in_python(pattern))
+    except regex.error as error:
+        raise re.error(str(error)) from None
 
 
-@tool_cache(1024)
-def in_python(pattern: str) -> str:
+def _in_python(pattern: str) -> str:
     """Rewrite a pattern so that it means in Python what it means in JSON Schema."""
     keeps_dot = bool(_DOT_TAKES_ALL.search(pattern))
     tokens = [token[0] for token in _TOKEN.finditer(pattern)]

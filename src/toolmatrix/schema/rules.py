@@ -188,8 +188,8 @@ RULES = (
     Rule("array-items", _SUBSET_CODE, ["items"], subset.any_items_as_text),
     Rule("any-value", _STRICT, [], strict.typed_value),
 
-    Rule("pattern", _openai(sources.OPENAI_CHAT_IN_LITELLM), ["pattern", "not", "if"],
-         keywords.python_patterns),
+    Rule("pattern", _openai(sources.OPENAI_CHAT_IN_LITELLM),
+         ["pattern", "patternProperties", "unevaluatedProperties", "not", "if"], keywords.python_patterns),
     Rule("pattern", _STRICT, ["pattern"], keywords.lookaround),
     Rule("pattern", _CLAUDE_STRICT, ["pattern"], keywords.backreference),
     Rule("pattern", _CLAUDE_STRICT, ["pattern"], keywords.large_repeat, confirmed=False),

@@ -47,7 +47,7 @@ def tool_validator(tool: Tool) -> "Validator":
     """Give the full validator. For a part of the schema use `.descend`, which keeps references working."""
     from .full_validator import full_validator
 
-    return full_validator(tool.parameters)
+    return full_validator(tool)
 
 
 @tool_cache(8192)
