@@ -1,10 +1,15 @@
+from datetime import timedelta
 from itertools import product
 
 import jsonschema_rs
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from toolmatrix.cases import sample_arguments
 from toolmatrix.schema import check_schema, lower, patterns
+from toolmatrix.schema.mistakes import find_mistakes
 from toolmatrix.schema.validators import argument_errors, tool_validator
 from toolmatrix.values import Tool, caching
 
@@ -128,6 +133,22 @@ def test_openai_is_not_sent_a_key_pattern_that_it_refuses(closing):
 )
 def test_a_rule_holds_under_every_draft(schema, good, bad, root):
     assert accepts(schema, good, root) and not accepts(schema, bad, root)
+
+
+@given(st.timedeltas())
+def test_a_duration_may_be_any_that_pydantic_writes(duration):
+    adapter = TypeAdapter(timedelta)
+    assert accepts(adapter.json_schema(), adapter.dump_python(duration, mode="json"))
+
+
+def test_a_duration_is_iso_8601():
+    schema = {"format": "duration"}
+    for good in ("PT1.5S", "PT0,5H", "P2W", "PT1H1S", "P1Y2M3DT4H5M6S"):
+        assert accepts(schema, good), good
+    for bad in ("P", "PT", "P1DT", "P1S", "P1D1Y", "P1Y2W", "PT0.5H1M", "PT1.S", "P٣D", "P1D\n", "1:30"):
+        assert not accepts(schema, bad), bad
+    fixed = {"type": "object", "properties": {"v": schema | {"enum": ["PT1.5S"]}}, "required": ["v"]}
+    assert find_mistakes(Tool("wait", "", fixed)) == []
 
 
 def test_unique_items_never_compares_pairs():

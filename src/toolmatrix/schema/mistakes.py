@@ -12,6 +12,7 @@ from jsonschema_rs import canonical
 from ..values import Schema, Tool
 from ..values.paths import JsonPath
 from .check import draft_of
+from .formats import format_checks
 from .references import Outline, follow_pointer, outline_of
 from .tree import CONSTRAINTS, is_closed, types_of
 
@@ -129,7 +130,9 @@ def _unsatisfiable(outline: Outline) -> Iterator[Mistake]:
 def _empty_subschemas(outline: Outline) -> list[JsonPath]:
     schema = outline.schema | {"$schema": draft_of(outline.schema)}
     try:
-        reasons = canonical.find_unsatisfiable(schema, validate_formats=True, offline=True)
+        reasons = canonical.find_unsatisfiable(
+            schema, formats=format_checks(), validate_formats=True, offline=True
+        )
     except (ValueError, jsonschema_rs.ReferencingError):  # such as a pattern in Python's own dialect
         return []
     found = []
