@@ -94,7 +94,7 @@ def test_unquoted_values_stay_as_typed(write):
         ("- {prompt: x, expect: [{name: f, arguments: {a: {$any_of: 1}}}]}", "takes a list"),
         ("- {prompt: x, expect: [{name: f, arguments: {a: {$optional: 1, $text: b}}}]}", "the only key"),
         ("- turns:\n  - prompt: x\n    call: []", "line 3: .*Did you mean 'calls'"),
-        ("- turns:\n  - prompt: x\n    says: 189", "line 3: .*put quotes"),
+        ("- turns:\n  - prompt: x\n    says: {total: 189}", "line 3: .*put quotes"),
         ("- turns:\n  - prompt: x\n    says: ''", "line 3: .*empty text"),
         ("- turns:\n  - prompt: x\n    calls: [{name: f, arguments: {a: {$txt: b}}}]", "line 3: .*marker"),
         ("- turns:\n  - prompt: x\n    says:", "line 3: .*empty text"),
@@ -272,7 +272,9 @@ def test_a_case_that_no_model_could_pass_is_refused(tmp_path, rest, message):
         load_cases(path, load_tools(shipped("data/tools.json")))
 
 
-@pytest.mark.parametrize("prompt", ["Où est ma commande #123 ?", "Refund order #A-7731"])
+@pytest.mark.parametrize(
+    "prompt", ["Où est ma commande #123 ?", "Refund order #A-7731", "Post it in #general"]
+)
 def test_an_order_number_is_not_lost_as_a_comment(write, prompt):
     with pytest.raises(InputError, match=r"line 2.*Put quotes"):
         load_cases(write("cases.yaml", f"- expect: []\n  prompt: {prompt}\n"))

@@ -37,7 +37,7 @@ def _kind_alone(sign_in: Any) -> Any:
 class _Fields(BaseModel):
     """A model as it is written. `simulated` is not among the fields: it exempts a model from the budget."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(defer_build=True)
 
     model: Annotated[str, Field(min_length=1)]
     dialect: Dialect | None = None
@@ -57,9 +57,23 @@ class _Fields(BaseModel):
     sign_in: Annotated[SignIn | None, BeforeValidator(_kind_alone)] = None
 
 
+class _FieldsInPython(_Fields):
+    """A number has no spelling to keep here, so it is simply taken as text."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
 def make_model(alias: str, **fields: Any) -> Model:
     """A model from the same fields as an entry of toolmatrix.yaml."""
     return read_model(Document(), alias, fields)
+
+
+def as_written(document: Document, alias: str) -> Json:
+    """Give an alias's fields in a config, so that they mean the same when they are written again."""
+    entry = document.data["models"][alias]
+    if isinstance(entry, str):
+        return {"model": entry}
+    return dict(document.with_text(_Fields, entry, ("models", alias)))
 
 
 def read_model(document: Document, alias: str, data: Any, at: Location = ()) -> Model:
@@ -68,12 +82,14 @@ def read_model(document: Document, alias: str, data: Any, at: Location = ()) -> 
 
     data = {"model": data} if isinstance(data, str) else data
     if isinstance(data, dict):
+        data = document.with_text(_Fields, data, at)
         if data.get("base_url", "") is None:  # taking the default would send the key to the vendor
             raise refuse("base_url", "is blank. Give a URL, or leave the key out for the vendor's own API.")
         data = {key: value for key, value in data.items() if value is not None}
         if "api_key" in data:
             raise refuse("api_key", "keep the key in an environment variable, and name that in api_key_env.")
-    fields = dict(document.check(_Fields, data, at, f"model {alias!r}"))
+    kind = _Fields if document.text else _FieldsInPython
+    fields = dict(document.check(kind, data, at, f"model {alias!r}"))
     fields["base_url"] = data.get("base_url", "")  # pydantic would make it a plain str
     try:
         model = Model(alias, **fields | _expand(fields["model"], fields["dialect"], fields["base_url"]))

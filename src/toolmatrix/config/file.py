@@ -7,9 +7,7 @@ from typing import Annotated, Any
 
 import regex
 from pydantic import AfterValidator
-from yaml import YAMLError
 
-from ..loading import yamltext
 from ..loading.files import Document, FilePath
 from ..values import InputError, Json, Model
 from ..values.spelling import did_you_mean
@@ -91,28 +89,10 @@ def load_config(path: FilePath | None = None) -> Config:
 
 def _read_alias(document: Document, alias: str, entry: Any) -> Model:
     at = ("models", alias)
-    if isinstance(entry, dict):
-        entry = entry | _as_typed(document, alias, entry)
     model = read_model(document, alias, entry, at)
     if alias.startswith("sim/") and not model.simulated:
         raise document.error(f"model {alias!r}: only a simulated model may be named sim/.", at)
     return model
-
-
-def _as_typed(document: Document, alias: str, entry: Json) -> Json:
-    """Read again the text fields that hold a decimal number, so that 3.10 does not become "3.1"."""
-    headers = entry.get("headers")
-    names = [name for name in ("model", "provider") if isinstance(entry.get(name), float)]
-    if isinstance(headers, dict) and any(isinstance(value, float) for value in headers.values()):
-        names.append("headers")
-    if not names:
-        return {}
-    try:
-        typed = yamltext.loads_with_decimals_as_text(document.text)["models"][alias]
-    except (YAMLError, LookupError, TypeError):  # JSON with comments is not YAML
-        problem = f"model {alias!r}: {names[0]}: put the number in quotes."
-        raise document.error(problem, ("models", alias, names[0])) from None
-    return {name: typed[name] for name in names}
 
 
 def _check_gateway_key(document: Document, name: str, key: GatewayKey, models: dict[str, Model]) -> None:

@@ -60,6 +60,11 @@ class _EarlierCall:
 
 
 @dataclass
+class TextPart:
+    text: str = ""
+
+
+@dataclass
 class EarlierMessage:
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[Json] | None = None

@@ -12,6 +12,7 @@ from .case_entries import (
     CaseEntry,
     EarlierMessage,
     ResultEntry,
+    TextPart,
     TurnEntry,
     looks_conditional,
 )
@@ -30,7 +31,7 @@ def load_cases(path: FilePath, tools: Sequence[Tool] = ()) -> list[Case]:
         cases = read_bfcl(document, entries)
     else:
         cases = [
-            read_case(document, data, at, id_of(data, number), tools)
+            read_case(document, data, at, id_of(document, data, at, number), tools)
             for number, (at, data) in enumerate(entries, 1)
         ]
     names = set()
@@ -52,9 +53,9 @@ def entries_of(document: Document) -> list[tuple[Location, Any]]:
     return []
 
 
-def id_of(entry: Any, number: int) -> str:
+def id_of(document: Document, entry: Any, at: Location, number: int) -> str:
     written = entry.get("id") if isinstance(entry, dict) else None
-    return f"case-{number}" if written in (None, "") else str(written)
+    return f"case-{number}" if written in (None, "") else str(document.as_typed(written, (*at, "id")))
 
 
 def read_case(document: Document, data: Any, at: Location, name: str, tools: Sequence[Tool] = ()) -> Case:
@@ -62,12 +63,12 @@ def read_case(document: Document, data: Any, at: Location, name: str, tools: Seq
     subject = f"case {name!r}"
     takes_any = isinstance(data, dict) and data.get("expect") == "any"
     entry = document.check(CaseEntry, data | {"expect": None} if takes_any else data, at, subject)
+    entry.messages = [
+        _earlier_message(document, message, (*at, "messages", index), f"{subject}: messages[{index}]")
+        for index, message in enumerate(entry.messages)
+    ]
     for where, problem in _entry_problems(data, entry):
         raise document.error(f"{subject}: {problem}", (*at, *where))
-    for index, message in enumerate(entry.messages):
-        # Messages copied from a log carry keys of their provider's, which are let through.
-        ours = {key: message[key] for key in EarlierMessage.__annotations__ if key in message}
-        document.check(EarlierMessage, ours, (*at, "messages", index), f"{subject}: messages[{index}]")
 
     expect = None if entry.expect is None else _expected(entry.expect)
     case = Case(
@@ -88,6 +89,16 @@ def read_case(document: Document, data: Any, at: Location, name: str, tools: Seq
             where = ("results", case.results[int(where[1])].tool)
         raise document.error(f"{subject}: {problem}", (*at, *where))
     return case
+
+
+def _earlier_message(document: Document, message: Json, at: Location, subject: str) -> Json:
+    """Check a message. One that was copied from a log carries its provider's keys, which are let through."""
+    message = document.with_text(EarlierMessage, message, at)
+    ours = {key: message[key] for key in EarlierMessage.__annotations__ if key in message}
+    document.check(EarlierMessage, ours, at, subject)
+    if isinstance(parts := message.get("content"), list):
+        return message | {"content": document.with_text(list[TextPart], parts, (*at, "content"))}
+    return message
 
 
 def _messages(entry: CaseEntry) -> tuple[Message, ...]:

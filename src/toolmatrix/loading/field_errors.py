@@ -16,7 +16,7 @@ T = TypeVar("T")
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 _WORDING = {
     "missing": "this key is required",
-    "string_type": "should be text; put quotes around a number",
+    "string_type": "should be text; put quotes around it",
     **dict.fromkeys(("dict_type", "model_type", "dataclass_type"), "should be a mapping of keys to values"),
     **dict.fromkeys(("list_type", "tuple_type"), "should be a list"),
 }
@@ -48,6 +48,17 @@ def fit(kind: type[T], data: Any) -> T:
         choices = [str(choice) for node in _nodes_at(adapter, location) for choice in node.get("enum", ())]
         hint = did_you_mean(str(error["input"]).lower(), choices)
     raise Misfit(location, f"{_problem(error).rstrip('.')}.{hint}")
+
+
+def needing_text(kind: Any, data: Any) -> list[tuple[tuple[str | int, ...], Any]]:
+    """List the numbers and booleans that stand where a `kind` has text, each with its place."""
+    try:
+        _adapter(kind).validate_python(data)
+    except ValidationError as failure:
+        errors = [error for error in failure.errors() if error["type"] == "string_type"]
+        numbers = [error for error in errors if isinstance(error["input"], int | float)]
+        return [(_within(data, error["loc"]), error["input"]) for error in numbers]
+    return []
 
 
 def _problem(error: ErrorDetails) -> str:

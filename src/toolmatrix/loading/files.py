@@ -6,8 +6,10 @@ YAML and pydantic are imported where they are used, so that a program with JSON 
 import io
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -74,6 +76,27 @@ class Document:
         values = [self._parse_json(text, line) for line, text in self._json]
         return values if len(values) > 1 else next(iter(values), None)
 
+    @property
+    def is_yaml(self) -> bool:
+        return bool(self.text) and self._json is None
+
+    def as_typed(self, value: Any, at: Location) -> Any:
+        """Give a number or a boolean that lies at `at` as it is spelled there: 1.10 is not "1.1"."""
+        if self.text and isinstance(value, int | float):
+            with suppress(LookupError, TypeError):  # the file was edited after the value was read
+                return reduce(getitem, at, self._typed_data)
+        return value
+
+    def with_text(self, kind: type[Any], data: T, at: Location = ()) -> T:
+        """Copy `data`, with each number or boolean as it was typed wherever `kind` needs text."""
+        from .field_errors import needing_text
+
+        if not self.text:  # data from Python has no spelling
+            return data
+        for location, value in needing_text(kind, data):
+            data = _replaced(data, location, self.as_typed(value, at + location))
+        return data
+
     def line_of(self, location: Location) -> int | None:
         from . import yamltext
 
@@ -89,11 +112,21 @@ class Document:
         from .field_errors import Misfit, fit
 
         try:
-            return fit(kind, data)
+            return fit(kind, self.with_text(kind, data, at))
         except Misfit as misfit:
             path = path_text(misfit.location if subject else at + misfit.location, root="")
             message = ": ".join(part for part in (subject, path, misfit.problem) if part)
             raise self.error(message, at + misfit.location) from None
+
+    @cached_property
+    def _typed_data(self) -> Any:
+        """The same as `data`, but with no number or boolean converted. JSON's booleans are never text."""
+        if self._json is None:
+            from . import yamltext
+
+            return yamltext.loads(self.text, as_typed=True)
+        values = [json.loads(text, parse_int=str, parse_float=str) for _, text in self._json]
+        return values if len(values) > 1 else next(iter(values), None)
 
     @cached_property
     def _json(self) -> list[tuple[int, str]] | None:
@@ -144,6 +177,15 @@ class Document:
     def _error_on(self, line: int | None, message: str) -> InputError:
         place = f"{self.name}, line {line}" if line else self.name
         return InputError(f"{place}: {message}" if place else message)
+
+
+def _replaced(data: Any, location: Location, value: Any) -> Any:
+    """Copy what lies on the way, since a YAML alias may share it with a place that wants the number."""
+    if not location:
+        return value
+    copy = data.copy()
+    copy[location[0]] = _replaced(data[location[0]], location[1:], value)
+    return copy
 
 
 def _blank_unless_string(found: re.Match[str]) -> str:

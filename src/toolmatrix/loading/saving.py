@@ -12,7 +12,7 @@ from typing import Any
 from ..values import AUTO, Case, CaseTurn, Choice, Expected, InputError, Json, StandInResult, Tool
 from .case_entries import SWITCHES, looks_conditional
 from .cases import entries_of, id_of, read_case
-from .files import YAML_SUFFIXES, Document, FilePath
+from .files import YAML_SUFFIXES, Document, FilePath, Location
 from .writing import write_file
 
 
@@ -31,32 +31,29 @@ def save_case(path: FilePath, case: Case) -> str:
         raise InputError(f"{path}: cases are added in UTF-8, so save the file as UTF-8 first.")
     old = document.text
     separator = "\n" if old and not old.endswith("\n") else ""
-    before = _entries(path, old + separator)
-    by_id = {id_of(entry, number): entry for number, entry in enumerate(before, 1)}
+    document = Document(str(path), old + separator)
+    before = entries_of(document)
+    by_id = {id_of(document, entry, at, number): (at, entry) for number, (at, entry) in enumerate(before, 1)}
 
     name = _free_id(case.name, by_id)
     text = yamltext.dumps([{"id": name, **_written(case)}])
     [entry] = yamltext.loads(text)
-    content = _content(path, entry, name)  # which refuses a case that would make the file unreadable
-    for other_id, other in by_id.items():
+    content = _content(Document(str(path)), entry, (), name)  # which refuses a case that cannot be read back
+    for other_id, (at, other) in by_id.items():
         with suppress(InputError):  # a mistake in another case is no reason to lose this one
-            if _content(path, other, other_id) == content:
+            if _content(document, other, at, other_id) == content:
                 return other_id
 
     margin = re.search(r"^( *)-\s", old, re.MULTILINE)
     addition = separator + indent(text, margin[1] if margin else "")
     try:
-        after = _entries(path, old + addition)
+        after = entries_of(Document(str(path), old + addition))
     except InputError:
         after = []
-    if after != [*before, entry]:
+    if [each for _, each in after] != [*(each for _, each in before), entry]:
         raise InputError(f"{path}: a case can only be added to a list whose entries each start with '- '.")
     _append(file, addition)
     return name
-
-
-def _entries(path: FilePath, text: str) -> list[Any]:
-    return [entry for _, entry in entries_of(Document(str(path), text))]
 
 
 def _free_id(name: str, taken: Container[str]) -> str:
@@ -64,9 +61,9 @@ def _free_id(name: str, taken: Container[str]) -> str:
     return next(each for each in chain([name], numbered) if each not in taken)
 
 
-def _content(path: FilePath, entry: Any, name: str) -> Case:
+def _content(document: Document, entry: Any, at: Location, name: str) -> Case:
     """Read an entry as a case with no name, so that two ways of writing it compare equal."""
-    return replace(read_case(Document(str(path)), entry, (), name), name="")
+    return replace(read_case(document, entry, at, name), name="")
 
 
 def _append(file: Path, text: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..schema.tree import map_children
 from ..values import Schema
+from .files import Document, Location
 
 _TYPES = {
     name.upper(): name for name in ("object", "array", "string", "number", "integer", "boolean", "null")
@@ -16,12 +17,30 @@ _SNAKE_CASE = {
     re.sub("[A-Z]", r"_\g<0>", keyword).lower(): keyword
     for keyword in (*_COUNTS, "anyOf", "additionalProperties", "propertyOrdering")
 }
+_TEXT_TYPES = ("string", "STRING", ["string"], ["string", "null"], ["null", "string"])
 _YAML_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 def to_json_schema(schema: Schema) -> Schema:
     """Turn a schema into JSON Schema. Anything invalid is left for the schema check to report."""
     return _convert(schema, bfcl=schema.get("type") == "dict")
+
+
+def with_typed_text(node: Schema, document: Document, at: Location) -> Schema:
+    """Keep what was typed where a schema can only mean text, such as 1.10 in an enum of strings."""
+    node = map_children(node, lambda steps, child: with_typed_text(child, document, (*at, *steps)))
+    keywords = ["title", "description", "pattern"]
+    if isinstance(node.get("required"), list):
+        keywords.append("required")
+    if node.get("type") in _TEXT_TYPES:
+        keywords += ["enum", "const", "default", "examples", "example"]
+    for keyword in node.keys() & keywords:
+        value, place = node[keyword], (*at, keyword)
+        if isinstance(value, list):
+            node[keyword] = [document.as_typed(item, (*place, index)) for index, item in enumerate(value)]
+        else:
+            node[keyword] = document.as_typed(value, place)
+    return node
 
 
 def _convert(node: Schema, bfcl: bool) -> Schema:

@@ -16,7 +16,7 @@ from ..values.paths import path_text
 from ..values.spelling import did_you_mean
 from ..values.text import visible
 from .files import Document, Location
-from .schemas import to_json_schema
+from .schemas import to_json_schema, with_typed_text
 
 log = logging.getLogger("toolmatrix")
 
@@ -131,6 +131,10 @@ def _read_tool(document: Document, entry: Json, at: Location) -> Tool:
         raise refuse(schema_key, f"{schema_key} should be a JSON Schema object.")
     if stray := next((key for key in _OWN_KEYS if key in schema), None):
         raise refuse(schema_key, f"{stray} belongs beside the name, not inside {schema_key}.")
+    inside = ("json",) if schema is not fields.get(schema_key, schema) else ()
+    schema_at = (*inner_at, schema_key, *inside)
+    if document.is_yaml:  # in JSON a number among strings is a mistake, which the provider would get too
+        schema = with_typed_text(schema, document, schema_at)
     tool = Tool(
         name=checked["name"],
         description=checked.get("description", ""),
@@ -145,8 +149,7 @@ def _read_tool(document: Document, entry: Json, at: Location) -> Tool:
     try:
         check_tool(tool)
     except SchemaError as error:
-        inside = ("json",) if schema is not fields.get(schema_key, schema) else ()
-        raise document.error(str(error), (*inner_at, schema_key, *inside, *error.path)) from None
+        raise document.error(str(error), (*schema_at, *error.path)) from None
     except InputError as error:
         raise document.error(str(error), (*inner_at, schema_key)) from None
     return tool

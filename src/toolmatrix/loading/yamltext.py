@@ -14,6 +14,8 @@ MAX_ALIASED = 2_000_000  # characters that aliases may add to a file
 
 _TAG = "tag:yaml.org,2002:"
 _NUMBER_SIGN = re.compile(r" #[A-Z-]*\d")
+_HASHTAG = re.compile(r" #\w")
+_SPEECH = ("prompt", "system", "content", "says")  # keys whose text may well name a #channel
 # YAML 1.2's, except that a leading zero or plus sign makes text: those are postcodes and phone numbers.
 _PLAIN_SCALARS = {
     "null": r"~|null|Null|NULL|",
@@ -31,6 +33,7 @@ class RepeatedKey(yaml.MarkedYAMLError):
 class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers = {}  # noqa: RUF012
     yaml_constructors = {}  # noqa: RUF012
+    text_kinds: tuple[str, ...] = ("str", "merge")
 
     def construct(self, node: yaml.Node) -> Any:
         kind = node.tag.removeprefix(_TAG)
@@ -40,11 +43,15 @@ class _Loader(yaml.CSafeLoader):
         if isinstance(node, yaml.SequenceNode) and kind == "seq":
             return self.construct_sequence(node)
         if isinstance(node, yaml.ScalarNode):
-            if kind in ("str", "merge"):
+            if kind in self.text_kinds:
                 return node.value
             if kind in _PLAIN_SCALARS and re.fullmatch(_PLAIN_SCALARS[kind], node.value):
                 return _scalar(kind, node.value)
         raise _refusal(f"the tag {node.tag!r} is not supported here", node)
+
+
+class _TextLoader(_Loader):
+    text_kinds = (*_Loader.text_kinds, "bool", "int", "float")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -66,21 +73,16 @@ for _kind, _pattern in _PLAIN_SCALARS.items():
         _class.add_implicit_resolver(_TAG + _kind, re.compile(rf"(?:{_pattern})\Z"), None)
 
 
-def loads(text: str) -> Any:
-    """Parse YAML, or raise yaml.YAMLError. Several documents come back as a list."""
-    documents = [_Loader("").construct_document(root) for root in _compose(text)]
+def loads(text: str, *, as_typed: bool = False) -> Any:
+    """Parse YAML, or raise yaml.YAMLError. Several documents come back as a list.
+
+    With `as_typed`, a number or a boolean stays the text that spells it.
+    """
+    loader = _TextLoader if as_typed else _Loader
+    documents = [loader("").construct_document(root) for root in _compose(text)]
     if any(nested_deeper(document, MAX_DEPTH) for document in documents):
         raise RecursionError
     return documents if len(documents) > 1 else next(iter(documents), None)
-
-
-def loads_with_decimals_as_text(text: str) -> Any:
-    """Parse one YAML document, keeping 3.10 as it was typed. It serves fields that hold names or versions."""
-
-    class Loader(_Loader):
-        yaml_constructors = {_TAG + "float": lambda _, node: node.value, None: _Loader.construct}  # noqa: RUF012
-
-    return Loader("").construct_document(_compose(text)[0])
 
 
 def dumps(value: Any) -> str:
@@ -140,6 +142,7 @@ class _Open:
     size_before: int
     children: int = 0
     keys: set[str] = field(default_factory=set)
+    last_key: str = ""
 
     def add(self, child: yaml.Event) -> None:
         self.children += 1
@@ -149,6 +152,7 @@ class _Open:
             if child.value in self.keys:
                 raise _refusal(f"the key {child.value!r} is repeated", child, RepeatedKey)
             self.keys.add(child.value)
+            self.last_key = child.value
 
 
 def _scan(text: str) -> None:
@@ -161,7 +165,7 @@ def _scan(text: str) -> None:
         if stack and isinstance(event, yaml.NodeEvent):
             stack[-1].add(event)
         if isinstance(event, yaml.ScalarEvent):
-            _refuse_cut_sentence(event, lines)
+            _refuse_cut_sentence(event, lines, stack[-1].last_key if stack else "")
             sizes[event.anchor] = len(event.value) + 1
             written += sizes[event.anchor]
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -180,12 +184,13 @@ def _scan(text: str) -> None:
                 raise _refusal(f"aliases expand to more than {MAX_ALIASED:,} characters", event)
 
 
-def _refuse_cut_sentence(scalar: Any, lines: list[str]) -> None:
+def _refuse_cut_sentence(scalar: Any, lines: list[str], key: str) -> None:
     """Refuse `Refund order #123`, whose number YAML would drop as a comment."""
     end = scalar.end_mark
     if scalar.style or " " not in scalar.value or end.line >= len(lines):
         return
-    if _NUMBER_SIGN.match(lines[end.line], end.column):
+    sign = _HASHTAG if key in _SPEECH else _NUMBER_SIGN
+    if sign.match(lines[end.line], end.column):
         problem = (
             "the text from # on would be lost as a comment. Put quotes around it all, or a space after #"
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from textwrap import indent
 
 from ..config import make_model, secrets_of
+from ..config.aliases import as_written
 from ..config.file import default_file
 from ..loading import yamltext
 from ..loading.files import Document
@@ -29,8 +30,7 @@ class AliasFile:
         """Give the alias's fields as they are written."""
         if alias not in self._models:
             raise InputError(f"{self.path} has no alias {alias!r}.")
-        entry = self._models[alias]
-        return {"model": entry} if isinstance(entry, str) else dict(entry)
+        return as_written(self._document, alias)
 
     def add(self, alias: str, fields: Json) -> None:
         if not alias.strip() or "," in alias or alias.partition("/")[0] == "sim":
