@@ -100,6 +100,19 @@ def test_a_file_is_loaded_or_uploaded_and_a_bad_one_changes_nothing(panel):
         bench.load_tools("clock.json")
 
 
+def test_loading_keeps_a_pasted_tool_until_a_new_version_of_it_comes(panel):
+    bench, screen = panel(tools=write("clock.json", json.dumps(CLOCK)))
+    drafts = [CLOCK | {"description": "Edited."}, CLOCK | {"name": "picked"}, CLOCK | {"name": "spare"}]
+    bench.paste_tools(json.dumps(drafts))
+    bench.pick_tools(["get_time", "picked"])
+    bench.load_tools("clock.json")
+    assert names(bench) == ["get_time", "picked"] and bench.tools[0].description == "Edited."
+
+    screen.upload("up.json", json.dumps([CLOCK | {"description": "New."}, CLOCK | {"name": "up"}]).encode())
+    assert names(bench) == ["get_time", "up", "picked"] and bench.tools[0].description == "New."
+    assert "spare" in bench.state.offered
+
+
 def test_tools_load_from_a_module(panel):
     bench, screen = panel()
     write("panel_tools.py", "def get_time(zone: str):\n    'Tell the time.'\nTOOLS = [get_time]")

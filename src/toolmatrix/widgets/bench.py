@@ -88,10 +88,10 @@ class Bench(HasTraits):
         return self._update(State.fresh)
 
     def load_tools(self, *sources: Any) -> None:
-        """Offer these in place of the present tools. It takes what `toolmatrix.load_tools` takes."""
+        """Offer these in place of the loaded tools. It takes what `toolmatrix.load_tools` takes."""
         if not self.plan.but(tools=sources).tools:
             raise InputError("Say where the tools are: a file, a folder, module:name or mcp:command.")
-        self._update(lambda state: state_of(state.options.but(tools=sources)))
+        self._update(lambda state: state.with_sources(sources))
 
     def pick_tools(self, names: Collection[str]) -> None:
         self._update(lambda state: state.with_ticked([names] if isinstance(names, str) else names))

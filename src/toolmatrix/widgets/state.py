@@ -78,6 +78,17 @@ class State:
             return state_of(plan)
         return replace(self, options=plan.but(tools=self.options.tools)).fresh()
 
+    def with_sources(self, sources: tuple[Any, ...]) -> "State":
+        """Load other tools. Pasted ones are in no file, so each stays unless a new version of it comes."""
+        state = state_of(self.options.but(tools=sources))
+        changed = set(state.loaded) - set(self.loaded)
+        new = {tool.name for tool in state.loaded if tool in changed or tool.name in self.redacted}
+        pasted = tuple(tool for tool in self.pasted if tool.name not in new)
+        redacted = self.redacted & {tool.name for tool in pasted}
+        picked = [*state.loaded, *(tool for tool in pasted if tool in self.tools)]
+        state = replace(state, pasted=pasted, redacted=redacted)
+        return state.with_ticked(dict.fromkeys(tool.name for tool in picked))
+
     def with_ticked(self, names: Collection[str]) -> "State":
         if not names:
             raise InputError("At least one tool must stay picked.")
