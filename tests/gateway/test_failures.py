@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from canned import Answer as Body
 from canned import chat, error
-from gateway_client import LYON
+from gateway_client import LYON, tool
 
 from toolmatrix.config import make_model
 from toolmatrix.dialects import parse_reply
@@ -172,3 +172,12 @@ def test_broken_http_is_a_400_with_no_traceback(client, caplog, rest):
         connection.sendall(head.encode() + rest)
         assert connection.makefile("rb").read().split()[1] == b"400"
     assert "Traceback" not in caplog.text
+
+
+@pytest.mark.parametrize(("called", "status"), [("get_weather", 200), ("delete_all", 502)])
+def test_a_subset_that_the_upstream_has_no_form_for_still_holds(client, sim, called, status):
+    sim.script = lambda _: Answer(calls=[Call(called, CALL.arguments)])
+    allowed = {"mode": "auto", "tools": [{"type": "function", "function": {"name": "get_weather"}}]}
+    choice = {"type": "allowed_tools", "allowed_tools": allowed}
+    response = client.ask("anthropic", tools=[tool(), tool("delete_all")], tool_choice=choice)
+    assert response.status == status and "delete_all" not in response.text

@@ -1,5 +1,6 @@
 """One chat completion, from the client's body to the upstream and back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import dialects
@@ -7,10 +8,11 @@ from ..config.redaction import Redactor
 from ..loop import history
 from ..loop.transport import Transport
 from ..schema import lower_for
-from ..values import Json, Usage
+from ..values import Choice, Json, Usage
 from ..values.text import shorten
 from . import replies
 from .callers import LONGEST_NAME, Caller
+from .errors import Refusal
 from .memory import Conversation
 from .parameters import with_parameters
 from .requests import checked
@@ -51,8 +53,16 @@ async def relay(body: Json, caller: Caller, transport: Transport, redactor: Reda
     record.cached_tokens = usage.cached_tokens
 
     finish = replies.finish_reason(exchange)
+    # The upstream was never told of the subset, and the client counts on it.
+    if "allowed_subset" in exchange.lacks and finish == "tool_calls":
+        _check_subset(request.choice, record.tools)
     message = replies.message_of(reply, sent, redactor, dropped)
     record.finish_reason = finish
     if not reply.failure:
         conversation.remember(message, reply)
     return replies.completion(model.alias, message, finish, reply.usage)
+
+
+def _check_subset(choice: Choice, called: Sequence[str]) -> None:
+    if not all(map(choice.allows, called)):
+        raise Refusal(502, "tool_choice_ignored", "The model called a tool that tool_choice does not allow.")
