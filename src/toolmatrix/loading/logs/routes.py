@@ -1,7 +1,7 @@
 """Telling which dialect a logged call is in, from its URL or else from its bodies."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ...dialects import dialect_of_path
@@ -14,10 +14,32 @@ _MORE_ROUTES = {"/anthropic/models/": "anthropic", "/converse(-stream)?$": "bedr
 _OTHER_ROUTES = re.compile(r"(?i)(embeddings|moderations|count.?tokens|input_tokens|/speech)(:rawPredict)?$")
 _REPLY_KEYS = ("choices", "stop_reason", "candidates")
 
-# Two dialects have "messages" and two have "input". These tell them apart, in a reply or its request.
-_ANTHROPIC_REQUEST = re.compile(rb'"(?:input_schema|tool_use_id|anthropic_version)":|"type":"tool_use"')
-_ANTHROPIC_REPLY = re.compile(r'"stop_reason"|^\{\s*"type":\s*"error"')
-_INTERACTIONS_REPLY = re.compile(r'"(?:object|event_type)":\s*"interaction')
+
+class _Shape(NamedTuple):
+    """What shows that a call is in a dialect. All of it must be there."""
+
+    dialect: str
+    fields: tuple[str, ...]  # of the request
+    in_request: bytes = b""  # a pattern for its compact JSON
+    in_response: str = ""
+
+
+# The first that fits is used. Two dialects have "messages" and two have "input", so they need more signs.
+_SHAPES = (
+    _Shape("gemini", ("contents",)),
+    _Shape("bedrock-converse", ("toolConfig",)),
+    _Shape("bedrock-converse", ("inferenceConfig",)),
+    _Shape("bedrock-converse", ("modelId",)),
+    _Shape("openai-chat", ("messages",), in_response='"finish_reason"'),
+    _Shape("anthropic", ("messages", "system")),
+    _Shape("anthropic", ("messages",), in_response=r'"stop_reason"|^\{\s*"type":\s*"error"'),
+    _Shape("anthropic", ("messages",), in_request=rb'"(?:input_schema|tool_use_id|anthropic_version)":'),
+    _Shape("anthropic", ("messages",), in_request=rb'"type":"tool_use"'),
+    _Shape("openai-chat", ("messages",)),
+    _Shape("gemini-interactions", ("input", "generation_config")),
+    _Shape("gemini-interactions", ("input",), in_response=r'"(?:object|event_type)":\s*"interaction'),
+    _Shape("openai-responses", ("input",)),
+)
 
 
 def routed_dialect(url: str) -> str | None:
@@ -48,16 +70,11 @@ def looks_like_reply(body: Any) -> bool:
 
 def dialect_by_shape(request: Json, response: str) -> str:
     """Tell the dialect from a request and the text of its response, which may be empty."""
-    if "contents" in request:
-        return "gemini"
-    if "toolConfig" in request or "inferenceConfig" in request or "modelId" in request:
-        return "bedrock-converse"
-    if "messages" in request:
-        if '"finish_reason"' in response:
-            return "openai-chat"
-        signs = request.get("system") or _ANTHROPIC_REPLY.search(response)
-        return "anthropic" if signs or _ANTHROPIC_REQUEST.search(dumps(request)) else "openai-chat"
-    if "input" in request:
-        signs = "generation_config" in request or _INTERACTIONS_REPLY.search(response)
-        return "gemini-interactions" if signs else "openai-responses"
+    for shape in _SHAPES:
+        if any(request.get(field) is None for field in shape.fields):
+            continue
+        if shape.in_request and not re.search(shape.in_request, dumps(request)):
+            continue
+        if re.search(shape.in_response, response):
+            return shape.dialect
     raise InputError('The request is in no dialect that we know. Give its "dialect" or "url".')
