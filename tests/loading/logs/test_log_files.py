@@ -27,6 +27,30 @@ def test_layouts_and_encodings(tmp_path, monkeypatch, text, encoding, zipped):
     assert (conversation.messages, conversation.steps, reasons) == (LYON, [2, 4], [])
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [{"data": RECORDS}],
+        [{"object": "list", "tags": [{"name": "prod"}], "runs": RECORDS, "next": None}],
+        [{"result": {"items": RECORDS}}],
+        [{"traces": [{"id": 1, "calls": RECORDS}]}],
+        [{"data": RECORDS[:1], "has_more": True}, {"data": RECORDS[1:], "has_more": False}],
+    ],
+)
+def test_records_may_be_listed_inside_a_wrapper(tmp_path, pages, indent):
+    (path := tmp_path / "export.json").write_text(
+        "\n".join(json.dumps(page, indent=indent) for page in pages)
+    )
+    [conversation], reasons = read(path)
+    assert (conversation.messages, conversation.steps, reasons) == (LYON, [2, 4], [])
+
+
+def test_a_wrapped_record_in_no_form_is_reported(tmp_path):
+    [_], [reason] = read(write_lines(tmp_path / "export.json", [{"data": [*RECORDS, {"event": "start"}]}]))
+    assert "needs a" in reason
+
+
 def test_a_console_may_hold_other_output_and_a_record_that_was_cut(tmp_path):
     (path := tmp_path / "console.txt").write_text(f"[INFO] Started\n{INDENTED[:40]}\n{INDENTED}")
     [conversation], reasons = read(path)

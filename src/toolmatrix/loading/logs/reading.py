@@ -14,7 +14,7 @@ from ..files import FilePath
 from .batches import Batches
 from .calls import BatchHalf, Place
 from .files import SELDOM_LOGS, UNREADABLE, find_files, parse_record, records_in, suffix_of
-from .forms import UNKNOWN_FORM, FormReader, form_of, lines, split_export
+from .forms import UNKNOWN_FORM, FormReader, form_of, lines, unwrapped
 from .held import HeldHistories
 from .joining import Joiner
 from .left_out import LeftOut, LeftOutTally
@@ -168,7 +168,7 @@ def _records(file: Path, name: str) -> Iterator[tuple[Place, Json | str]]:
     place = Place(file, name, 0)
     for line, text in records_in(file):
         try:
-            records: list[Json | str] = list(split_export(parse_record(text)))
+            records: list[Json | str] = list(unwrapped(parse_record(text)))
         except InputError as error:
             records = [sys.intern(str(error))]
         for record in records:

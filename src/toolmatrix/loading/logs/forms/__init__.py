@@ -3,15 +3,14 @@
 A reader returns None for what is no model call, and raises InputError for a call that it cannot read.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ....values import Json
 from ..calls import BatchHalf, LoggedCall
 from . import captures, langsmith, lines, litellm, spans
-from .spans import split_export
 
-__all__ = ["UNKNOWN_FORM", "FormReader", "form_of", "split_export"]
+__all__ = ["UNKNOWN_FORM", "FormReader", "form_of", "unwrapped"]
 
 FormReader = Callable[[Json], LoggedCall | BatchHalf | None]
 
@@ -39,3 +38,23 @@ UNKNOWN_FORM = f"It is in no form that toolmatrix reads. These are: {'; '.join(f
 
 def form_of(record: Json) -> Form | None:
     return next((form for form in FORMS if form.matches(record)), None)
+
+
+def unwrapped(record: Json) -> list[Json]:
+    """List the records inside an export or a page of an API, such as {"data": [...]}, or else the record."""
+    if "resourceSpans" in record:
+        return list(spans.spans_of(record))
+    if form_of(record):
+        return [record]
+    return list(_listed_records(record)) or [record]
+
+
+def _listed_records(wrapper: Json) -> Iterator[Json]:
+    """Only lists count, since a lone object with "messages" may be a request that was logged alone."""
+    for value in wrapper.values():
+        if isinstance(value, dict):
+            yield from _listed_records(value)
+        elif isinstance(value, list):
+            records = [record for item in value if isinstance(item, dict) for record in unwrapped(item)]
+            if any(map(form_of, records)):
+                yield from records

@@ -12,11 +12,8 @@ from .rebuilding import failure
 _ERROR_CODES = (2, "ERROR", "STATUS_CODE_ERROR")
 
 
-def split_export(record: Json) -> Iterator[Json]:
-    """Yield the spans of an OTLP export, or else the record itself."""
-    if "resourceSpans" not in record:
-        yield record
-    for resource in objects(record, "resourceSpans"):
+def spans_of(export: Json) -> Iterator[Json]:
+    for resource in objects(export, "resourceSpans"):
         for scope in objects(resource, "scopeSpans"):
             yield from objects(scope, "spans")
 
