@@ -151,6 +151,18 @@ def test_history_that_the_server_held_is_followed(joined, records):
     assert (conversation.messages, conversation.steps) == (LYON, [2, 4])
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (2, 0, 1)])
+def test_the_calls_of_a_held_conversation_are_put_in_order(joined, order):
+    records = [stateful(0, conversation="k"), stateful(1, conversation="k")]
+    records.append(stateful(1, conversation="k", input=[user("Again?")]))
+    for number, (record, second) in enumerate(zip(records, (100, 100, 105), strict=True)):
+        record["response"] = record["response"] | {"id": f"resp_{number}", "created_at": second}
+    if order == (2, 0, 1):  # a log in no order can be sorted only by its times
+        records[1]["response"]["created_at"] = 101
+    [conversation] = joined(*(records[number] for number in order))
+    assert conversation.messages == (*LYON, user("Again?"), LYON[-1])
+
+
 def test_a_step_whose_history_is_not_in_the_log_is_left_out(tmp_path):
     records = [stateful(1, previous_response_id="lost"), stateful(1, input=REFERENCES), *pairs(LYON)]
     [conversation], reasons = read(write_lines(tmp_path / "log.jsonl", records))

@@ -3,6 +3,7 @@
 A request may name the response that it continues, a conversation that it belongs to, or single items.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,7 @@ from .steps import Step, read_step
 
 _STATEFUL_DIALECTS = ("openai-responses", "gemini-interactions")
 _INSTRUCTIONS = ("instructions", "system_instruction")  # which the server does not carry over
+_CREATED = re.compile(r'"created_at":\s*([0-9]{1,18})')  # in a response, or in a stream's events
 
 
 class HeldHistories:
@@ -23,8 +25,10 @@ class HeldHistories:
         self.db.executescript("""
             CREATE TABLE held (id BLOB PRIMARY KEY, value BLOB);
             CREATE TABLE waiting (previous BLOB, step BLOB);
+            CREATE TABLE in_conversations (created INTEGER, step BLOB);
             CREATE INDEX waiting_by_previous ON waiting (previous);
         """)
+        self._first_created = self._last_created = 0
 
     def read(self, place: Place, call: LoggedCall) -> list[Step]:
         """Read a call. Return the steps whose history is now known: this one, and any that waited for it."""
@@ -33,20 +37,41 @@ class HeldHistories:
         if step.call.dialect not in _STATEFUL_DIALECTS:
             return [step]
         step = replace(step, partial=not all_found)
+        for item in (step.reply and step.reply.native) or ():
+            self._put(first_text(item, "id"), item, kind="item")
         previous = _previous_id(step.call.request)
         if previous and self._get(previous) is None:
             self.db.execute("INSERT INTO waiting VALUES (?, ?)", (key_of(previous), self.scratch.pack(step)))
             return []
+        if not previous and _conversation_id(step.call.request):
+            self._put_off(step)
+            return []
+        return self._with_followers(step)
+
+    def remaining(self) -> Iterator[Step]:
+        """Yield the steps of conversations, oldest first. Then those that continue what the log lacks."""
+        # Times are in whole seconds, so the log's own direction settles a tie.
+        direction = -1 if self._last_created < self._first_created else 1
+        query = "SELECT step FROM in_conversations ORDER BY created, rowid * ?"
+        for [packed] in self.db.execute(query, (direction,)):
+            yield from self._with_followers(self.scratch.unpack(packed))
+        for [packed] in self.db.execute("SELECT step FROM waiting ORDER BY rowid"):
+            yield replace(self.scratch.unpack(packed), partial=True)
+
+    def _put_off(self, step: Step) -> None:
+        """Keep a step of a conversation for later, since the log may yet have an earlier one."""
+        if found := _CREATED.search(step.call.response or ""):
+            self._last_created = int(found[1])
+            self._first_created = self._first_created or self._last_created
+        row = (self._last_created, self.scratch.pack(step))
+        self.db.execute("INSERT INTO in_conversations VALUES (?, ?)", row)
+
+    def _with_followers(self, step: Step) -> list[Step]:
         known, queue = [], [step]
         while queue:
             known.append(self._completed(queue.pop()))
             queue += self._release(known[-1].reply_id)
         return known
-
-    def still_waiting(self) -> Iterator[Step]:
-        """Yield the steps that continue a response which the log does not have."""
-        for [packed] in self.db.execute("SELECT step FROM waiting ORDER BY rowid"):
-            yield replace(self.scratch.unpack(packed), partial=True)
 
     def _completed(self, step: Step) -> Step:
         body = step.call.request
@@ -62,8 +87,6 @@ class HeldHistories:
         if step.reply and (step.reply.text or step.reply.tool_calls):
             for name in (step.reply_id, conversation):
                 self._put(name, ([*history, step.reply.message], step.partial))
-        for item in (step.reply and step.reply.native) or ():
-            self._put(first_text(item, "id"), item, kind="item")
         return step
 
     def _release(self, reply_id: str) -> list[Step]:

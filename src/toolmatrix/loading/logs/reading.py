@@ -103,7 +103,7 @@ def _steps(paths: list[Path], left_out: LeftOut) -> Iterator[Step]:
             except (InputError, *UNREADABLE) as error:
                 left_out(str(file), f"Reading stopped: {error}")
         yield from reader.read_batches(files)
-        yield from reader.held.still_waiting()
+        yield from reader.held.remaining()
 
 
 class _Reader:
