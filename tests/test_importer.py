@@ -281,3 +281,19 @@ def test_the_corpus_imports_whole_and_its_dialects_can_be_told_by_shape(corpus, 
     assert Counter(guessed[guessed.outcome == "pass"].dialect) == Counter(
         trials[trials.outcome == "pass"].dialect
     )
+
+
+def test_a_call_that_got_no_reply_is_an_outage(tmp_path):
+    errors = [
+        "APITimeoutError('Request timed out.')",
+        "APIConnectionError('Connection error.')",
+        "KeyError('a')",
+    ]
+    inputs = {"messages": [{"role": "user", "content": "Hello"}]}
+    runs = [{"run_type": "llm", "inputs": inputs, "error": error} for error in errors]
+    (log := tmp_path / "runs.json").write_text(json.dumps(runs))
+    reasons = []
+    import_traffic(log, tmp_path, left_out=lambda place, reason: reasons.append(reason))
+    trials = load_results(tmp_path).trials
+    assert (list(trials.outcome), list(trials.modes)) == (["error"] * 2, [["timeout"], ["unreachable"]])
+    assert reasons == ["The call failed, and the log gives no HTTP status."]

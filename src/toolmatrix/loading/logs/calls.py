@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from ...dialects.payload import MAX_REPLY_DEPTH, Malformed, NotJson, decode
 from ...values import InputError, Json
 
+NO_STATUS = 0  # no reply came
+
 
 class Place(NamedTuple):
     file: Path

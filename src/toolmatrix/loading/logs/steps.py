@@ -14,7 +14,7 @@ from ...values import InputError, Json, LoggedConversation, Message, Reply, Requ
 from ...values.jsontext import dumps
 from ..schemas import to_json_schema
 from . import legacy
-from .calls import LoggedCall, Place, as_object, first_text
+from .calls import NO_STATUS, LoggedCall, Place, as_object, first_text
 from .forms.rebuilding import chat_response
 from .routes import dialect_by_shape, routed_dialect, without_credentials
 
@@ -22,6 +22,7 @@ from .routes import dialect_by_shape, routed_dialect, without_credentials
 _NOT_BODY = re.compile(r"headers$|^extra_query$|^api_|_key$|_token$|credentials$|^aws_|^base_url$")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _LEGACY_CALL = re.compile(r'"function_call":\s*\{')
+_TIMED_OUT = re.compile(r"(?i)time.?out|timed.out")
 _MODEL_IN_URL = re.compile(r"/models/([^/:?]+):")
 
 
@@ -112,6 +113,10 @@ def _objects_in(raw: str) -> list[Json]:
 
 
 def _reply(dialect: str, raw: str, call: LoggedCall) -> Reply:
+    if call.status == NO_STATUS:
+        return Reply(
+            failure="timeout" if _TIMED_OUT.search(raw) else "unreachable", detail=raw, retryable=True
+        )
     if dialect == "openai-chat" and _LEGACY_CALL.search(raw):
         with suppress(InputError):  # the dialect will say what is wrong with it
             events = [legacy.upgraded_reply(event) for event in _objects_in(raw)]

@@ -7,11 +7,12 @@ from typing import Any
 from ....dialects.conversation import content_of
 from ....dialects.payload import compact, get
 from ....values import InputError, Json, Message
-from ..calls import first_text, http_status
+from ..calls import NO_STATUS, first_text, http_status
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "parameters_json_schema")
 # OpenAI's SDK says "Error code: 429". Anthropic's opens its message with the number.
 _STATUS_IN_ERROR = re.compile(r"""(?:Error code: |^|Error\(['"])([45]\d\d)\b""")
+_NO_REPLY = re.compile(r"(?i)time.?out|timed out|connect")  # another error may be the agent's own
 
 
 def as_text(value: Any) -> str:
@@ -64,6 +65,6 @@ def failure(message: str, status: Any = None) -> tuple[Json, int]:
     message = message.partition("Traceback (most recent call last)")[0].strip()
     in_message = _STATUS_IN_ERROR.search(message)
     status = status or (in_message and in_message[1])
-    if not status:
+    if not status and not _NO_REPLY.search(message):
         raise InputError("The call failed, and the log gives no HTTP status.")
-    return {"error": {"message": message}}, http_status(status)
+    return {"error": {"message": message}}, http_status(status) if status else NO_STATUS
