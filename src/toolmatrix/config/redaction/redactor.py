@@ -6,24 +6,40 @@ The second removes those values wherever else they occur, and what shortening ha
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
 
 from ...values import digest
 from ...values.text import CUT
-from .names import NAME_CUES, is_secret, may_name_a_secret
+from .names import NAME_CUES, is_another_name, is_secret, kind_of, without_control, words_of
 from .own_words import OWN_WORDS
 from .rules import may_hold_secret, secrets_in
 from .search import MARK, SHORTEST_KEY, SHORTEST_VALUE, Literals, Patterns, Remnants, blanked
+from .shapes import FLAG
 from .walk import Walk
 
 # An object under a secret's name is usually that secret's schema. Only these keys carry a value.
-_CARRIERS = ("value", "default", "const", "examples", "$text", "$optional", "$any_of")
-# The keys of a name and its value, in a list of headers or variables. AWS writes them with capitals.
-_PAIRS = (("key", "value"), ("name", "value"), ("Key", "Value"), ("Name", "Value"))
+_CARRIERS = (
+    *("value", "stringValue", "string_value", "old", "new", "current"),
+    *("default", "const", "examples", "$text", "$optional", "$any_of"),
+)
+# The last word of a key that holds a name, and that of a key beside it which holds the name's value.
+_LABELS = "key k id type path header variable var param parameter property attribute setting option"
+_CONTROLS = "selector element locator xpath field label placeholder target"
+_VALUES = ("value", "values", "val", "v", "default")
+_HOLDERS = {
+    **dict.fromkeys(_LABELS.split(), _VALUES),
+    **dict.fromkeys(_CONTROLS.split(), (*_VALUES, "text", "input", "keys")),
+    "name": (*_VALUES, "text"),  # its "input" is the arguments of a call
+}
+_PROGRAMS = ("command", "cmd", "program", "executable")
+_NAME_LISTS = ("required", "enum", "propertyOrdering", "fields", "columns")  # two of these are no pair
+_ENDS_A_VALUE = re.compile(r"""[\s"'`\\]|[;|&](?!\w+=)|[,.:)\]}]$""")
 _RENAMED = re.compile(rf"(?s)[0-9a-f]{{6}} .*{re.escape(MARK)}.*")
 _PLACEHOLDER_KEYS = ("lm-studio", "not-needed", "sk-no-key-required")  # from local servers' manuals
 _ONE_WORD = re.compile("[A-Za-z][a-z]{0,11}")
@@ -136,10 +152,7 @@ class _FirstPass(Walk):
         return self._redactor._patterns.remove(text, self.removed)
 
     def clean_object(self, data: dict[Any, Any]) -> dict[Any, Any]:
-        names = {key: key for key in data if may_name_a_secret(key)}
-        for label, holder in _PAIRS:
-            if may_name_a_secret(name := data.get(label)):
-                names[holder] = name
+        names, program = _names_of_values(data), _program_in(data)
         if "logprob" in data or "logProbability" in data:
             names.pop("token", None)
         clean: dict[Any, Any] = {}
@@ -147,7 +160,39 @@ class _FirstPass(Walk):
             new_key = self.clean(key)
             if new_key in clean:  # two keys that held secrets must not become one
                 new_key = f"{new_key} {len(clean) + 1}"
-            clean[new_key] = self._hide(names[key], item) if key in names else self.clean(item)
+            if key in names:
+                clean[new_key] = self._hide(names[key], item)
+            elif key in _NAME_LISTS and isinstance(item, list):
+                clean[new_key] = super().clean_list(item)
+            elif isinstance(item, list) and (program or len(item) > 2):
+                clean[new_key] = self.clean_list(self._as_line(item, program))
+            else:
+                clean[new_key] = self.clean(item)
+        return clean
+
+    def clean_list(self, items: Sequence[Any]) -> list[Any]:
+        if _is_pair(items) and not is_another_name(items[0], str(items[1])):
+            return self._pair(*items)
+        if len(items) > 1 and all(map(_is_pair, items)):
+            return [type(pair)(self._pair(*pair)) for pair in items]
+        is_command = any(isinstance(item, str) and FLAG.match(item) for item in items)
+        return super().clean_list(self._as_line(items) if is_command else items)
+
+    def _pair(self, name: str, value: Any) -> list[Any]:
+        if kind_of(name) and str(value) not in self._tools.names:
+            return [self.clean(name), self._hide(name, value)]
+        return super().clean_list(self._as_line([name, value]))
+
+    def _as_line(self, items: Sequence[Any], program: str = "") -> list[Any]:
+        """Read a list as one line of text, so that a flag or a name tells about the items after it."""
+        words = [str(item) if type(item) in (str, int) else "" for item in items]
+        starts = list(accumulate((len(word) + 1 for word in words), initial=len(program) + 1))
+        clean = list(items)
+        for first, last in secrets_in(" ".join([program, *map(_as_one_word, words)]), self._tools.choices):
+            at = bisect_right(starts, first) - 1
+            is_open = at >= 0 and clean[at] is items[at]  # a second secret in an item is found as text
+            if is_open and last < starts[at + 1] and words[at] not in self._tools.names:
+                clean[at] = blanked(words[at], [(first - starts[at], last - starts[at])], self.found)
         return clean
 
     def _hide(self, name: str, value: Any) -> Any:
@@ -167,6 +212,41 @@ class _FirstPass(Walk):
         if not name.lower().endswith(("secrets", "credentials", "keys")):
             return {}
         return {key: self._hide("some key", item) for key, item in data.items() if isinstance(item, str)}
+
+
+def _names_of_values(data: dict[Any, Any]) -> dict[Any, str]:
+    """The keys whose values may be secret, each with the name that says so: its own, or one beside it."""
+    names = {key: key for key in data if kind_of(key)}
+    for key, label in data.items():
+        if isinstance(label, str) and '":' not in label and kind_of(name := without_control(label)):
+            holders = _HOLDERS.get(_last_word(key), ())
+            for other, value in data.items():
+                # An option of a menu repeats its label.
+                if _last_word(other) in holders and words_of(str(value)) != words_of(name):
+                    names.setdefault(other, name)
+    return names
+
+
+def _last_word(key: object) -> str:
+    return "".join(words_of(str(key))[-1:])
+
+
+def _is_pair(items: Any) -> bool:
+    if not isinstance(items, list | tuple) or len(items) != 2:
+        return False
+    return isinstance(items[0], str) and items[0].count(" ") <= 1
+
+
+def _program_in(data: dict[Any, Any]) -> str:
+    program = next((data[key] for key in _PROGRAMS if key in data), "")
+    return " ".join(map(str, program)) if isinstance(program, list) else str(program)
+
+
+def _as_one_word(argument: str) -> str:
+    """Mask what would end an argument in text. The length stays, so positions hold."""
+    if " " in argument and not FLAG.match(argument):  # a script or a message, which is read by itself
+        return "~" * len(argument)
+    return _ENDS_A_VALUE.sub("~", argument)
 
 
 class _SecondPass(Walk):

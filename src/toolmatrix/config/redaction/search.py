@@ -11,8 +11,8 @@ from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
 from ...values import InputError
 from ...values.text import CUT
+from .named import Span
 from .own_words import OWN_WORDS
-from .rules import Span
 
 MARK = "[redacted]"
 SHORTEST_KEY = 8  # a shorter one is a placeholder for a local server, such as "ollama"

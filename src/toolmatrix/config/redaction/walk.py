@@ -1,6 +1,7 @@
 """One pass over a value. Text that holds JSON is cleaned as data, so that it stays JSON."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
@@ -32,6 +33,9 @@ class Walk:
     def clean_object(self, data: dict[Any, Any]) -> dict[Any, Any]:
         return {key: self.clean(item) for key, item in data.items()}
 
+    def clean_list(self, items: Sequence[Any]) -> list[Any]:
+        return [self.clean(item) for item in items]
+
     def clean(self, value: Any) -> Any:
         if isinstance(value, str):
             if value not in self._strings:
@@ -44,7 +48,7 @@ class Walk:
         if isinstance(value, dict):
             return self.clean_object(value)
         if isinstance(value, list | tuple):
-            return type(value)(map(self.clean, value))
+            return type(value)(self.clean_list(value))
         if is_dataclass(value) and not isinstance(value, type):
             kind: type = type(value)
             return replace(value, **{name: self.clean(getattr(value, name)) for name in open_fields(kind)})

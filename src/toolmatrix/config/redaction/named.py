@@ -1,0 +1,160 @@
+"""Finding a secret in text by the name that stands beside it."""
+
+import re
+import string
+
+from . import ordinary
+from .names import LONGEST_NAME, is_another_name, is_secret, kind_of, without_control
+from .shapes import FLAG, PRIVATE_KEY
+
+Span = tuple[int, int]
+
+_QUOTE = r"""\\*+["'`]"""
+_BREAK = r"(?:\s|\\++[nrt])"
+_ABOUT_SOMEONE = r"(?:whose|with|where|named|(?i:ids?))\b|(?<=for )(?:the )?user(?:name)?:"
+_WHOSE = rf"(?: (?:for|of|on|I|we|you)(?: (?!{_ABOUT_SOMEONE})[^\s\\]{{0,60}}[^\s\\.,;]){{1,8}}?)?"
+_IS = "(?:is|was|are|(?:will|should) be)(?: now| still)?(?: set to)?"
+_NO_LENGTH = r"(?!\d+ (?:char|digit|letter|word|bit|byte|sec|min|hour|day|time))"
+# What can stand between a name and its value. The first row that fits counts.
+_SIGNS = {
+    # name="password" value="x", in XML, YAML or a printed object
+    "field": rf"(?:{_QUOTE})?,?{_BREAK}*+(?:{_QUOTE})?(?i:value)(?:{_QUOTE})? ?[:=]",
+    "line": rf"[*]*+:[* ]*+(?=[\r\n]|\\++[nr]){_BREAK}++(?![\w-]+:)(?:- |```{_BREAK})?",
+    "assigned": r"""[\\"'`*\]]*+ *+(?:=>|:=|={1,3}+|:|：)(?: ?[Nbf](?='))?| provided: """,
+    "tag": ">",
+    "pair": rf"{_QUOTE}, ?b?(?={_QUOTE})",
+    "said": rf"[`*]*+{_WHOSE}(?: {_IS}:?|:|'s){_BREAK}++{_NO_LENGTH}",
+    "changed": rf"{_WHOSE}(?: (?:has been )?(?:changed|reset|set))?(?: from \S+)? (?:to|as) ",
+    "beside": rf"(?: +(?:->|[-–—→|]))? ++{_NO_LENGTH}|\((?={_QUOTE})",
+}
+_NAME_AND_SIGN = re.compile(
+    r"(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{name}>{sign})" for name, sign in _SIGNS.items()) + ")",
+    re.ASCII,
+)
+_CERTAIN = ("field", "assigned", "tag")
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_- "
+_CHANGE = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat)")
+# These are everyday words too, as in "pass user2 to it" and "delete secret db-1".
+_EVERYDAY = re.compile(r"(?i)\b(?:pass|(?<!client )secrets?|(?-i:[Aa]uth)|cookie|authorization|bearer)$")
+_MIXED = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[^<]*\d[^<]*|(?=.*\d)[^\W_]{16,}")
+_END_OF_CLAUSE = re.compile(r"[.,;!)]*(?:$|[\r\n\"\\]| and )|[.,;!)] ")
+_AFTER_A_VALUE = re.compile(" (?:as|is|in|into) ")
+_END_OF_WORDING = re.compile(rf"{_END_OF_CLAUSE.pattern}| (?:field|box|for|to|when)\b")
+_VALUE_FIRST = re.compile(
+    rf"""(?<![^\s"'`(])(?P<secret>[^\s"'`\\]++)(?:{_QUOTE})?{_AFTER_A_VALUE.pattern}"""
+    r"(?:(?:the|my|your|our|its) )?(?:[A-Za-z]+ )?\Z"
+)
+
+# The forms that a value takes after its name.
+_QUOTED = re.compile(
+    r"""(?:[* \t]|\\++t)*+(?:(?P<quote>\\{0,15}["'`])|[“‘])"""
+    r"""(?P<secret>(?:(?!(?(quote)(?P=quote)|[”’]))(?:\\.|.))*+)"""
+)
+_BARE = re.compile(
+    r"""(?:[* \t]|\\++t)*+(?:(?i:basic|bearer|token) +)?+(?![\[{']|[A-Za-z_.]++[(\[][\\"')])"""
+    r"""(?P<secret>\d{3} \d{3}\b|(?:(?![&;,]\w{1,30}=)[^\s"`\\]|\\++[u/])+(?<!['.,;:)\]}*]))"""
+)
+_IN_TAG = re.compile(r"(?P<secret>[^<\n]{1,500}+)</")
+_SMALL_WORDS = r"(?:[a-z]{1,2}|the|and|for|not|too|but|with|never|very|your)\b"
+# How a value goes on after its first word, by the end of its name.
+_MORE_WORDS = re.compile(r"""(?: +[^\s"`\\]+(?<!['.,;:)\]}]))*""")
+_MORE_IN_PROSE = re.compile(rf"(?: (?!{_SMALL_WORDS})[a-z]+\b)*")
+_MORE_CODES = re.compile(rf"(?:,?{_BREAK}*+(?:- |and )?(?=[\w-]*\d|\w+-)\w[\w-]{{5,}}+)*")
+_PHRASE_NAMES = ("phrase", "mnemonic", "words", "seed")
+_PHRASE = re.compile(rf"(?!{_SMALL_WORDS}|\w*[^e]ed )\S+(?: \S+){{2,}}|\S+(?: \S+){{11,}}")
+
+# In JSON: the rest of a string, and after a key the value, if it is a simple one.
+_FIELD = re.compile(
+    rf"""(?P<name>[^"\\]{{0,{LONGEST_NAME}}}+)(?<!: )(?<!{{)(?=["\\])"""
+    r"""(?:(?P<quote>\\*+"): ?(?:(?P=quote)(?P<text>[^"\\]*+)(?P=quote)|(?P<word>[\w.-]++)))?"""
+)
+
+
+def value_at(text: str, start: int) -> re.Match[str] | None:
+    return _QUOTED.match(text, start) or _BARE.match(text, start)
+
+
+def may_be_named(text: str, cue_end: int) -> bool:
+    """Whether the cue is in a name that has a secret after it, or in a JSON string that may name one."""
+    field = _FIELD.match(text, cue_end)
+    if not field:
+        return bool(named_value_at(text, cue_end))
+    end = field.end("name")
+    name = text[max(0, end - 2 * LONGEST_NAME) : end].rpartition('"')[2]
+    if value := field["text"] or field["word"]:
+        return is_secret(name, value) or bool(field["name"] and named_value_at(text, cue_end))
+    return bool(kind_of(name) or kind_of(without_control(name)) or named_value_at(text, cue_end))
+
+
+def named_value_at(text: str, cue_end: int, choices: frozenset[str] = frozenset()) -> Span | None:
+    sign = _NAME_AND_SIGN.match(text, cue_end)
+    end = sign.end("name") if sign else cue_end
+    before = text[max(0, end - LONGEST_NAME) : end]
+    name = before[len(before.rstrip(_NAME_CHARACTERS)) :]
+    if FLAG.match(word := name.rpartition(" ")[2]):  # a flag's name is one word
+        name = word
+    if not kind_of(name):
+        return None
+    return (sign and _value_after(text, name, sign, choices)) or _value_before(text, name, end, choices)
+
+
+def _value_before(text: str, name: str, end: int, choices: frozenset[str]) -> Span | None:
+    """As in "use x as the password"."""
+    if not _AFTER_A_VALUE.search(name):
+        return None
+    found = _VALUE_FIRST.search(text, max(0, end - 200), end - len(name.rpartition(" ")[2]))
+    if not found or not _END_OF_WORDING.match(text, end) or ordinary.PROSE.fullmatch(found["secret"]):
+        return None
+    return found.span("secret") if is_secret(name, found["secret"], choices) else None
+
+
+def _value_after(text: str, name: str, sign: re.Match[str], choices: frozenset[str]) -> Span | None:
+    value = _IN_TAG.match(text, sign.end()) if sign["tag"] else value_at(text, sign.end())
+    if not value:
+        return None
+    first, last = value.span("secret")
+    if key := PRIVATE_KEY.pattern.match(text, first):  # it goes on past the first word, and past the line
+        return key.span()
+    if value.re is _BARE and (more := _continuation(name, sign)) and (rest := more.match(text, last)):
+        last = rest.end()
+    if is_secret(name, text[first:last], choices) and _is_its_value(name, sign, value, text[first:last]):
+        return first, last
+    return None
+
+
+def _continuation(name: str, sign: re.Match[str]) -> re.Pattern[str] | None:
+    if name.lower().endswith(_PHRASE_NAMES):
+        return _MORE_WORDS if sign.lastgroup in _CERTAIN else _MORE_IN_PROSE
+    return _MORE_CODES if name.lower().endswith("codes") else None
+
+
+def _is_its_value(name: str, sign: re.Match[str], found: re.Match[str], value: str) -> bool:
+    """Whether what follows the name is its value, and not just the rest of a sentence or a list."""
+    kind, how = kind_of(name), sign.lastgroup
+    assert kind
+    is_quoted, is_prose = found.re is _QUOTED, bool(ordinary.PROSE.fullmatch(value))
+    is_last = bool(_END_OF_CLAUSE.match(found.string, found.end()))
+    if how in _CERTAIN:  # but "PASS: renders well" is a sentence
+        return kind.says != "perhaps" or not is_prose or is_quoted or is_last or "=" in sign[how]
+    if value.startswith(("-", "<", "|", "&", " ", ",", ")")):  # the next flag, or the end of a string
+        return False
+    if FLAG.match(name) and how in ("beside", "pair"):
+        return True
+    if how == "changed" and not _CHANGE.search(name + sign[how]):  # "send the token to user123"
+        return False
+    if _EVERYDAY.search(name) and how in ("beside", "changed"):
+        return bool(_MIXED.fullmatch(value))
+    if how == "pair":
+        return not is_another_name(name, value)
+    if not is_prose:
+        return True
+
+    # The value is made of plain words, so the wording has to be clear.
+    if _EVERYDAY.search(name):
+        return False
+    if is_quoted:
+        return kind.says == "password" or how == "said"
+    if " " in value:
+        return how != "beside" and bool(_PHRASE.fullmatch(value))
+    may_be_a_word = kind.says == "password" or (kind.ordinary is ordinary.NOTHING and len(value) >= 12)
+    return how == "said" and may_be_a_word and is_last and not ordinary.STATE.fullmatch(value)
