@@ -157,6 +157,7 @@ OTHERS = [
     ({"security_answer": "§"}, "Rex"),
     ("CVV §, expires 12/29", "123"),
     ("OTP: §", "048 213"),
+    *[(f"card{gap}pin: §", "4821") for gap in "\n\tê"],
     ("Recovery codes: §. Keep them.", "a1b2-c3d4, e5f6-g7h8"),
     ("The API key is §.", "made-up-123"),
     ("The passphrase is § and the user is ann.", "correct horse battery staple"),
@@ -294,6 +295,14 @@ def test_the_quick_look_sees_it_at_any_depth(template, secret):
     for text in in_json(filled(template, secret)):
         assert Redactor().suspects(text)
         assert MARK in Redactor().text(text)
+
+
+@pytest.mark.parametrize("show", [repr, json.dumps])
+@pytest.mark.parametrize("template", [*VALUES, *map(shlex.split, COMMANDS)], ids=str)
+def test_it_goes_from_data_that_an_error_quotes(template, show):
+    message = f"It's refused: {show(filled(template, PASSWORDS[0]))}. Try again."
+    assert Redactor().text(message) == message.replace(PASSWORDS[0], MARK)
+    assert all(map(Redactor().suspects, in_json(message)))
 
 
 @pytest.mark.parametrize("value", MUST_STAY, ids=str)

@@ -33,6 +33,7 @@ _NAME_AND_SIGN = re.compile(
 )
 _CERTAIN = ("field", "assigned", "tag")
 _NAME_CHARACTERS = string.ascii_letters + string.digits + "_- "
+_ESCAPE = re.compile(r"\\(?:[bfnrt]|u[0-9a-fA-F]{4})")  # its letters are no part of the name after it
 _CHANGE = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat)")
 # These are everyday words too, as in "pass user2 to it" and "delete secret db-1".
 _EVERYDAY = re.compile(r"(?i)\b(?:pass|(?<!client )secrets?|(?-i:[Aa]uth)|cookie|authorization|bearer)$")
@@ -63,10 +64,10 @@ _MORE_CODES = re.compile(rf"(?:,?{_BREAK}*+(?:- |and )?(?=[\w-]*\d|\w+-)\w[\w-]{
 _PHRASE_NAMES = ("phrase", "mnemonic", "words", "seed")
 _PHRASE = re.compile(rf"(?!{_SMALL_WORDS}|\w*[^e]ed )\S+(?: \S+){{2,}}|\S+(?: \S+){{11,}}")
 
-# In JSON: the rest of a string, and after a key the value, if it is a simple one.
+# In JSON or printed data: the rest of a string, and after a key the value, if it is a simple one.
 _FIELD = re.compile(
-    rf"""(?P<name>[^"\\]{{0,{LONGEST_NAME}}}+)(?<!: )(?<!{{)(?=["\\])"""
-    r"""(?:(?P<quote>\\*+"): ?(?:(?P=quote)(?P<text>[^"\\]*+)(?P=quote)|(?P<word>[\w.-]++)))?"""
+    rf"""(?P<name>[^"'\\]{{0,{LONGEST_NAME}}}+)(?<!: )(?<!{{)(?=["'\\])"""
+    r"""(?:(?P<quote>\\*+["']): ?(?:(?P=quote)(?P<text>[^"'\\]*+)(?P=quote)|(?P<word>[\w.-]++)))?"""
 )
 
 
@@ -83,19 +84,28 @@ def may_be_named(text: str, cue_end: int) -> bool:
     name = text[max(0, end - 2 * LONGEST_NAME) : end].rpartition('"')[2]
     if value := field["text"] or field["word"]:
         return is_secret(name, value) or bool(field["name"] and named_value_at(text, cue_end))
-    return bool(kind_of(name) or kind_of(without_control(name)) or named_value_at(text, cue_end))
+    return bool(
+        kind_of(name) or kind_of(without_control(_ESCAPE.sub(" ", name))) or named_value_at(text, cue_end)
+    )
 
 
 def named_value_at(text: str, cue_end: int, choices: frozenset[str] = frozenset()) -> Span | None:
     sign = _NAME_AND_SIGN.match(text, cue_end)
     end = sign.end("name") if sign else cue_end
-    before = text[max(0, end - LONGEST_NAME) : end]
-    name = before[len(before.rstrip(_NAME_CHARACTERS)) :]
-    if FLAG.match(word := name.rpartition(" ")[2]):  # a flag's name is one word
-        name = word
+    name = _name_before(text, end)
     if not kind_of(name):
         return None
     return (sign and _value_after(text, name, sign, choices)) or _value_before(text, name, end, choices)
+
+
+def _name_before(text: str, end: int) -> str:
+    before = text[max(0, end - LONGEST_NAME) : end]
+    start = len(before.rstrip(_NAME_CHARACTERS))
+    name = before[start:]
+    if start and (escape := _ESCAPE.match(before, start - 1)) and kind_of(before[escape.end() :]):
+        name = before[escape.end() :]
+    word = name.rpartition(" ")[2]
+    return word if FLAG.match(word) else name  # a flag's name is one word
 
 
 def _value_before(text: str, name: str, end: int, choices: frozenset[str]) -> Span | None:

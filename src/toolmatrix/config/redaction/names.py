@@ -113,7 +113,6 @@ def names_a_secret(name: str) -> bool:
     return kind is not None and kind.says != "perhaps"
 
 
-@lru_cache(maxsize=4096)
 def without_control(label: str) -> str:
     """What a form's control is for: "Password" for "Password input field"."""
     return _CONTROL.sub("", label[-LONGEST_NAME:])

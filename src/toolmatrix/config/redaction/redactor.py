@@ -18,6 +18,7 @@ from ...values import digest
 from ...values.text import CUT
 from .names import NAME_CUES, is_another_name, is_secret, kind_of, without_control, words_of
 from .own_words import OWN_WORDS
+from .printed import data_in
 from .rules import may_hold_secret, secrets_in
 from .search import MARK, SHORTEST_KEY, SHORTEST_VALUE, Literals, Patterns, Remnants, blanked
 from .shapes import FLAG
@@ -147,12 +148,14 @@ class _FirstPass(Walk):
     def clean_text(self, text: str) -> str:
         if text in self._tools.names:
             return self._redactor.name(text)
+        for data in data_in(text):
+            self.clean(data)  # the second pass removes what this finds
         text = self._redactor._given.remove(text, self.removed)
         text = blanked(text, secrets_in(text, self._tools.choices), self.found)
         return self._redactor._patterns.remove(text, self.removed)
 
     def clean_object(self, data: dict[Any, Any]) -> dict[Any, Any]:
-        names, program = _names_of_values(data), _program_in(data)
+        names = _names_of_values(data)
         if "logprob" in data or "logProbability" in data:
             names.pop("token", None)
         clean: dict[Any, Any] = {}
@@ -164,7 +167,7 @@ class _FirstPass(Walk):
                 clean[new_key] = self._hide(names[key], item)
             elif key in _NAME_LISTS and isinstance(item, list):
                 clean[new_key] = super().clean_list(item)
-            elif isinstance(item, list) and (program or len(item) > 2):
+            elif isinstance(item, list) and ((program := _program_in(data)) or len(item) > 2):
                 clean[new_key] = self.clean_list(self._as_line(item, program))
             else:
                 clean[new_key] = self.clean(item)
@@ -218,15 +221,18 @@ def _names_of_values(data: dict[Any, Any]) -> dict[Any, str]:
     """The keys whose values may be secret, each with the name that says so: its own, or one beside it."""
     names = {key: key for key in data if kind_of(key)}
     for key, label in data.items():
-        if isinstance(label, str) and '":' not in label and kind_of(name := without_control(label)):
-            holders = _HOLDERS.get(_last_word(key), ())
-            for other, value in data.items():
-                # An option of a menu repeats its label.
-                if _last_word(other) in holders and words_of(str(value)) != words_of(name):
-                    names.setdefault(other, name)
+        holders = _HOLDERS.get(_last_word(key))
+        # A label is no JSON of its own, which the quick look would read as such.
+        if not holders or not isinstance(label, str) or '":' in label or "':" in label:
+            continue
+        if kind_of(name := without_control(label)):
+            beside = [other for other in data if _last_word(other) in holders and other not in names]
+            # An option of a menu only repeats its label.
+            names |= {other: name for other in beside if words_of(str(data[other])) != words_of(name)}
     return names
 
 
+@lru_cache(maxsize=4096)
 def _last_word(key: object) -> str:
     return "".join(words_of(str(key))[-1:])
 

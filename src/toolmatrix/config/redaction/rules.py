@@ -17,12 +17,13 @@ LONGEST_COMMAND = 1000  # characters before a flag in which its program is sough
 
 _ESCAPES = frozenset(f"\\u00{digit}" for digit in "234567")  # one of these could hide any cue
 # A flag that is an item of a list may have its program anywhere.
-_NEED_A_FULL_LOOK = _ESCAPES | {cue for cue in FLAG_CUES if cue.startswith('"')}
+_NEED_A_FULL_LOOK = _ESCAPES | {cue for cue in FLAG_CUES if not cue.startswith(" ")}
 # These are in many records. As the longer match, each hides the cue inside it. Each must end where its word
 # does, or "tokens" would hide both cues of tokenSecret.
 _HARMLESS = (
     *('tokens"', "tokens\\", "tokens_", "tokensdetails", "tokencount", "token_offset", "token_count"),
-    *('token_id"', "token_id\\", '"key"', "issue_key", "cache_key", "passenger", "pping"),
+    *('token_id"', "token_id\\", '"key"', '"key\\"', "issue_key", "cache_key", "object_key"),
+    *("passenger", "pping"),
 )
 _CUES = (*_HARMLESS, *{*NAME_CUES, *_ESCAPES, *(cue for rule in RULES for cue in rule.cues)})
 # The cue of a rule can hide that of a name, as in -password and HTPASSWD.

@@ -89,7 +89,9 @@ _KEYS = (
 _COMMANDS = (
     _flag("p", _MYSQL, then=""),
     # After a space comes a database's name, unless the password was put there by mistake.
-    _flag("p", _MYSQL, then=rf"""{_APART}(?![\\"']*(?:[a-z\d_]+|[A-Za-z_]+)(?:[\s"'`\\;,.)-]|$))"""),
+    _flag(
+        "p", _MYSQL, then=rf"""{_APART}(?!(?:{_QUOTE})?(?:[a-z\d_]+|[A-Za-z_]+)(?:[\s"'`;,.)-]|\\+[^u]|$))"""
+    ),
     _flag("p", _program("sshpass", between=r"""(?:[\\"', ]+-\w)*[\\"', ]*""")),
     _flag("p", _program(rf"""(?:{_REGISTRIES})[\\"', ]+login""")),
     _flag("p", _program("mongo(?:sh|dump|restore|export|import|stat|top|files)?|cqlsh|cypher-shell|beeline")),
