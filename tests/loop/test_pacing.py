@@ -61,7 +61,7 @@ class Endpoint:
         said = dict(record.response_headers)
         if record.status == 429 and record.action.retry_after is not None and self.names_the_wait:
             said["retry-after"] = str(math.ceil(record.action.retry_after))
-        return Response(record.status, said, bytearray(record.response))
+        return Response(record.status, said, [record.response])
 
 
 def play(dialect, requests, at_once=8, limits=None, **settings):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ..values import Case, Tool
+from ..values import Case, Tool, distinct
 from .arguments import distinct_arguments
 from .prompts import Ask, asking, first_ask, why_not_askable
 from .shortlists import size_of
@@ -27,7 +27,7 @@ def asking_alone(
     case: Case, asks: Sequence[Ask], preface: str = "", closing: str = "", *, style: int = 0
 ) -> Case:
     """Ask for these calls and offer no other tool, for a case that tests something besides the choice."""
-    offered = tuple(dict.fromkeys(tool for tool, _ in asks))
+    offered = distinct(tool for tool, _ in asks)
     return asking(replace(case, tools=offered), asks, preface, closing, style=style)
 
 

@@ -12,6 +12,7 @@ from ..values import AUTO, Choice, Json, Reply
 from ..values.text import shorten
 from .meanings import implied_status, meaning_of
 from .payload import compact, encodable
+from .sse import DONE
 
 MAX_DETAIL = 2_000  # characters; the whole body stays in the exchange
 _MAX_SEARCHED = 10_000
@@ -50,10 +51,14 @@ def error_in(payload: Json) -> Json | None:
     return {"error": outcome} if isinstance(outcome, dict) and outcome.get("status_code") else None
 
 
-def error_in_event(event: Json) -> Json | None:
-    """As `error_in`, but an event in no dialect's form may also be an error under a server's own keys."""
-    is_foreign = event.keys().isdisjoint(_EVENT_KEYS)
-    return error_in(event) or (event if is_foreign and says_only_an_error(event) else None)
+def first_error(events: list[Json]) -> Json | None:
+    """As `error_in`, for a stream. An event in no dialect's form may use a server's own keys."""
+    for event in events:
+        if error := error_in(event):
+            return error
+        if event is not DONE and event.keys().isdisjoint(_EVENT_KEYS) and says_only_an_error(event):
+            return event
+    return None
 
 
 def says_only_an_error(payload: Json) -> bool:

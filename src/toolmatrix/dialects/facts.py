@@ -48,6 +48,7 @@ class Facts:
 
     # Replies.
     stream_ending: re.Pattern[bytes]  # a stream that has none of this is not over
+    echoes_tools: bool = False  # a reply repeats the tool list of its request
     streams_as_list: bool = False  # a stream may also come as one JSON list
     arguments_as_text: bool = False  # and so they may be broken
     calls_have_ids: bool = True

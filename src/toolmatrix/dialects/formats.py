@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from ..values import Call, Dialect, Dropped, InputError, Json, Message, Model, Reply, Request, Tool
+from ..values import Call, Dialect, Dropped, InputError, Json, Message, Model, Reply, Request, Tool, distinct
 from . import anthropic, chat, gemini, interactions, responses
 from .conversation import calls_of, native_turn
 from .facts import Cap, Facts
@@ -110,7 +110,7 @@ def encode(model: Model, request: Request) -> tuple[Json, tuple[Dropped, ...]]:
         holder[cap.place[-1]] = tokens
     if model.params:
         body = _merged(body, model.params)
-    return body, tuple(dict.fromkeys(dropped)) if dropped else ()
+    return body, distinct(dropped)
 
 
 def _with_legal_names(request: Request, form: Format) -> Request:

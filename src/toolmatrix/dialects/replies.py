@@ -4,9 +4,9 @@ from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..values import Json, Model, ModeName, Reply, Request
+from ..values import Json, Model, ModeName, Reply, Request, distinct
 from ..values.text import shorten
-from . import errors, finishes, markup, sse
+from . import echoes, errors, finishes, markup, sse
 from .formats import Format, cap_of, format_of
 from .payload import Malformed, NotJson, decode, encodable
 
@@ -77,11 +77,12 @@ def _read_error(data: bytes, status: int) -> Reply:
 
 
 def _read_success(form: Format, data: bytes, content_type: str | None) -> Reply:
+    decoder = echoes.decode_without_echo if form.FACTS.echoes_tools else decode
     if sse.is_stream(data, content_type):
-        return _read_stream(form, list(sse.events(data)))
+        return _read_stream(form, list(sse.events(data, decoder)))
     listed = form.FACTS.streams_as_list and data.lstrip().startswith(b"[")
     try:
-        payload = decode(data)
+        payload = decoder(data)
     except NotJson:
         if not listed:
             raise
@@ -118,9 +119,9 @@ def _read_stream(form: Format, located: list[tuple[Json, int]]) -> Reply:
     first_token = next((end for event, end in located if form.has_content(event)), None)
     body, finished, deviations = form.assemble(events)
     reply = form.read(body)
-    each_once = tuple(dict.fromkeys([*deviations, *reply.deviations]))
+    each_once = distinct([*deviations, *reply.deviations])
     reply = replace(reply, deviations=each_once, first_token_offset=first_token)
-    if error := next(filter(None, map(errors.error_in_event, events)), None):
+    if error := errors.first_error(events):
         reply = _failed(reply, errors.classify(error, 200))
     elif finished:
         reply = _judged(reply, form)

@@ -36,6 +36,7 @@ FACTS = Facts(
     parameters=OPENAI_PARAMETERS | {"reasoning_effort": "reasoning.effort", "verbosity": "text.verbosity"},
     state_keys=("encrypted_content",),
     stream_ending=re.compile(rb"\.(?:completed|incomplete|failed)"),
+    echoes_tools=True,
     arguments_as_text=True,
 )
 _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")

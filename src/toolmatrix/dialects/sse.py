@@ -1,8 +1,9 @@
 """Server-sent events, read from a whole buffered body."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
+from typing import Any
 
 from ..values import Json
 from .payload import Malformed, NotJson, decode, decode_exactly
@@ -21,7 +22,7 @@ def is_stream(body: bytes, content_type: str | None) -> bool:
     return bool(_STREAM_START.match(body)) or (labelled and not _JSON_START.match(body))
 
 
-def events(body: bytes) -> Iterator[tuple[Json, int]]:
+def events(body: bytes, decode: Callable[[bytes], Any] = decode) -> Iterator[tuple[Json, int]]:
     """Each event's data, and the offset where it ends. A last event that was cut short is left out."""
     for name, data, end, closed in _frames(body):
         if data == b"[DONE]":

@@ -14,7 +14,19 @@ from typing import Any, ParamSpec
 from ..config import credentials, redactor_for, resolve_model
 from ..config.redaction import Redactor
 from ..loading import load_tools
-from ..values import Choice, Exchange, InputError, Json, Limits, LoopFailed, Model, Tool, Turn, digest
+from ..values import (
+    Choice,
+    Exchange,
+    InputError,
+    Json,
+    Limits,
+    LoopFailed,
+    Model,
+    Tool,
+    ToolList,
+    Turn,
+    digest,
+)
 from ..values.caching import tool_cache
 from ..values.spelling import did_you_mean
 from .blocking import HandlerLoop, borrowed_handler_loop, wait_for
@@ -166,9 +178,9 @@ def _offer(
             f"It is not known whether these tools read or write: {', '.join(unknown)}. "
             "Pass writes=[...] with those that have side effects ([] for none), or mark each with x-effect."
         )
-    settled = tuple(_with_effect(tool, writes or ()) for tool in tools)
+    settled = ToolList(_with_effect(tool, writes or ()) for tool in tools)
     if only_reads:
-        return tuple(tool for tool in settled if tool.effect == "read")
+        return ToolList(tool for tool in settled if tool.effect == "read")
     return settled
 
 

@@ -6,6 +6,7 @@ import time
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from urllib.request import getproxies, proxy_bypass
 
@@ -25,14 +26,20 @@ _HEADERS = {"content-type": "application/json", "user-agent": f"toolmatrix/{__ve
 _BAD_SETTINGS = "The proxy or CA settings in the environment cannot be used"
 
 
-@dataclass
+@dataclass(slots=True)
 class Response:
     status: int = 0  # 0 when none came
     headers: dict[str, str] = field(default_factory=dict)  # by their names in lower case
-    body: bytearray = field(default_factory=bytearray)
+    chunks: list[bytes] = field(default_factory=list)
     arrivals: list[tuple[int, float]] = field(default_factory=list)  # bytes so far, and when
     broken: Reply | None = None
     ended: float = 0.0
+
+    @property
+    def body(self) -> bytes:
+        if len(self.chunks) != 1:
+            self.chunks = [b"".join(self.chunks)]
+        return self.chunks[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +59,7 @@ class Connections:
         self._routes: dict[str, _Route] = {}
         self._hanging_up: set[str] = set()  # hosts that close a connection which they said they would keep
         self._tls: ssl.SSLContext | None = None
+        self._watch = _Watch()
 
     async def post(
         self, model: Model, url: str, headers: dict[str, str], content: bytes, stream: bool
@@ -59,12 +67,12 @@ class Connections:
         """`headers` has its names in lower case."""
         route, got = self._route(url, model.simulated), Response()
         session = self._session(reuse=route.url.raw_authority not in self._hanging_up)
-        waits = aiohttp.ClientTimeout(
-            sock_connect=min(CONNECT_SECONDS, model.timeout), sock_read=model.timeout
-        )
+        waits = _waits(model.timeout)
+        deadline = asyncio.timeout(None)
+        self._watch.add(deadline, model, got if stream else None)
         try:
             async with (
-                asyncio.timeout(model.timeout * PATIENCE) as deadline,
+                deadline,
                 session.post(
                     route.url,
                     data=content,
@@ -80,12 +88,7 @@ class Connections:
                 # The next request would race llama.cpp's hang-up, and losing would look like an outage.
                 if stream and "llama.cpp" in got.headers.get("server", ""):
                     self._hanging_up.add(route.url.raw_authority)
-                watch = _Watch(model.dialect, got.body, deadline) if stream else None
-                try:
-                    await _collect(response, got, model)
-                finally:
-                    if watch:
-                        watch.timer.cancel()
+                await _collect(response, got, model)
         except aiohttp.ConnectionTimeoutError:
             got.broken = _unreachable(f"No connection was made within {waits.sock_connect:g} s.")
         except TimeoutError:
@@ -96,6 +99,8 @@ class Connections:
             got.broken = _unreachable(f"{who} gave no usable response: {error.status} {error.message}")
         except (aiohttp.ClientError, OSError) as error:
             got.broken = _unreachable(str(error) or type(error).__name__)
+        finally:
+            self._watch.remove(deadline)
         got.ended = time.perf_counter()
         return got
 
@@ -126,6 +131,11 @@ class Connections:
             await session.close()
 
 
+@lru_cache(maxsize=64)
+def _waits(timeout: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(sock_connect=min(CONNECT_SECONDS, timeout), sock_read=timeout)
+
+
 def _unreachable(detail: str) -> Reply:
     return Reply(failure="unreachable", detail=detail, retryable=True)
 
@@ -136,32 +146,62 @@ def _headers_of(response: aiohttp.ClientResponse) -> dict[str, str]:
 
 
 async def _collect(response: aiohttp.ClientResponse, got: Response, model: Model) -> None:
-    frames, size = None, 0
+    frames = None
     if got.headers.get("content-type") == event_stream.CONTENT_TYPE and uses_invoke_model(model):
         frames = event_stream.EventStream()
         got.headers["content-type"] = "text/event-stream"
-    while size <= dialects.MAX_REPLY_BYTES and (chunk := await response.content.readany()):
-        size += len(chunk)
-        got.body += frames.feed(chunk) if frames else chunk
-        got.arrivals.append((len(got.body), time.perf_counter()))
+    received = kept = 0
+    while received <= dialects.MAX_REPLY_BYTES and (chunk := await response.content.readany()):
+        received += len(chunk)
+        got.chunks.append(frames.feed(chunk) if frames else chunk)
+        kept += len(got.chunks[-1])
+        got.arrivals.append((kept, time.perf_counter()))
+
+
+@dataclass(slots=True)
+class _Watched:
+    model: Model
+    stream: Response | None
+    began: float
+    last_event: int = -1  # where in the stream it began, at the last look
+    searched: int = 0
+
+    def is_over(self) -> bool:
+        """Tell whether its time is up, or its server keeps a stream open after the final event."""
+        if time.monotonic() - self.began > self.model.timeout * PATIENCE:
+            return True
+        if not self.stream or not self.stream.chunks:
+            return False
+        last_event = max(self.stream.body.rfind(b"data:"), 0)
+        if last_event == self.last_event:
+            if dialects.stream_is_over(self.model.dialect, self.stream.body, self.searched):
+                return True
+            self.searched = last_event
+        self.last_event = last_event
+        return False
 
 
 class _Watch:
-    """Ends the wait for a server that keeps a stream open after its final event."""
+    """One timer for all the requests under way, which ends the wait for those that are over."""
 
-    def __init__(self, dialect: str, body: bytearray, deadline: asyncio.Timeout) -> None:
-        self._dialect, self._body, self._deadline = dialect, body, deadline
-        self._last_event = self._searched = 0
-        self.timer = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._look)
+    def __init__(self) -> None:
+        self._requests: dict[asyncio.Timeout, _Watched] = {}
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, deadline: asyncio.Timeout, model: Model, stream: Response | None) -> None:
+        self._requests[deadline] = _Watched(model, stream, time.monotonic())
+        if not self._timer:
+            self._timer = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._look)
+
+    def remove(self, deadline: asyncio.Timeout) -> None:
+        del self._requests[deadline]
 
     def _look(self) -> None:
-        loop, last_event = asyncio.get_running_loop(), max(self._body.rfind(b"data:"), 0)
-        if last_event == self._last_event and not self._deadline.expired():
-            if dialects.stream_is_over(self._dialect, bytes(self._body), self._searched):
-                self._deadline.reschedule(loop.time())
-                return
-            self._searched = last_event
-        self._last_event, self.timer = last_event, loop.call_later(LINGER_SECONDS, self._look)
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(LINGER_SECONDS, self._look) if self._requests else None
+        for deadline, request in self._requests.items():
+            if not deadline.expired() and request.is_over():
+                deadline.reschedule(loop.time())
 
 
 def _proxy_for(url: URL) -> URL | None:

@@ -47,11 +47,18 @@ class Executor:
     ) -> None:
         self.tools, self.handler_for, self.limits, self.operation = tools, handler_for, limits, operation
         self.trouble = ""  # why the ledger failed; no write runs after that
-        self._ledger = ledger or Ledger()
-        self._guard = Guard(operation)
+        self._given_ledger = ledger
         self._redactor = redactor
         self._handler_loop = handler_loop
-        self._recorded: Recorded | None = None if ledger else Recorded([])
+        self._recorded: Recorded | None = None
+
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return self._given_ledger or Ledger()
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard(self.operation)
 
     @cached_property
     def _read_slots(self) -> asyncio.Semaphore:
@@ -60,7 +67,10 @@ class Executor:
     async def run(self, checked: Sequence[CallResult]) -> tuple[CallResult, ...]:
         """Give each call one result, in their order. A read that follows a write sees its effect."""
         screened = [self._screen(result) for result in checked]
-        asks = iter(self._asks([result for result in screened if self._is_write(result)]))
+        writes = list(filter(self._is_write, screened))
+        if not writes:
+            return tuple(await self._read_all(screened))
+        asks = iter(self._asks(writes))
         results: list[CallResult] = []
         for writing, group in groupby(screened, self._is_write):
             if writing:
@@ -82,6 +92,8 @@ class Executor:
         return CallResult(call, "held", interrupted_content(write=is_write))
 
     async def _recall_write(self, call: Call, answer: Message | None) -> Answer | None:
+        if self._given_ledger is None:
+            return None
         if self._recorded is None:
             writes = await off_the_loop(self._ledger, partial(self._ledger.writes, self.operation))
             self._recorded = Recorded(writes)

@@ -14,6 +14,8 @@ from ..values.jsontext import loads_strictly
 
 MAX_ITEMS = 1_000_000  # of one iterator, which may be endless
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
 # The methods by which other libraries give up their data. Their own text form is often cut short.
 _EXPORTS: tuple[tuple[str, dict[str, Any]], ...] = (
     ("model_dump", {"mode": "json"}),  # pydantic
@@ -28,7 +30,7 @@ _EXPORTS: tuple[tuple[str, dict[str, Any]], ...] = (
 def result_text(result: Any) -> str:
     """Return text as it is, and anything else as JSON. Raises InputError if it has no faithful form."""
     data = plain_data(result)
-    text = data if isinstance(result, str | bytes) else json.dumps(data, ensure_ascii=False)
+    text = data if isinstance(result, str | bytes) else _ENCODER.encode(data)
     return str(text).encode(errors="replace").decode()  # a lone surrogate cannot be sent or stored
 
 

@@ -12,7 +12,7 @@ from ..config import credentials, redactor_for
 from ..config.clouds import addressed
 from ..config.keys import secrets_in_signed
 from ..simulator import shared_url
-from ..values import Exchange, Model, Reply, Request, Target, Tool
+from ..values import Exchange, Model, Reply, Request, Target, Tool, distinct
 from ..values.caching import tool_cache
 from ..values.jsontext import dumps
 from .connections import Connections, Response
@@ -67,7 +67,8 @@ class Transport:
         """
         body, dropped = dialects.encode(model, request)
         url, body = addressed(model, body, request.stream)
-        tools = declaration(tuple(request.tools), model.target, bool(model.cache_tools))
+        offered = request.tools if isinstance(request.tools, tuple) else tuple(request.tools)
+        tools = declaration(offered, model.target, bool(model.cache_tools))
         place = dialects.facts_of(model.dialect).tools_field
         if place in body:  # from `params`, such as a provider's built-in ones
             tools = dumps(json.loads(tools or "[]") + body.pop(place)).decode()
@@ -98,8 +99,8 @@ class Transport:
             reply=dialects.in_view_of(reply, model, request),
             latency_ms=(response.ended - start) * 1000,
             ttft_ms=_first_token_ms(reply, response, start),
-            dropped=tuple(each.words for each in dropped),
-            lacks=tuple(dict.fromkeys(each.ability for each in dropped)),
+            dropped=tuple([each.words for each in dropped]),
+            lacks=distinct([each.ability for each in dropped]),
             simulated=model.simulated or "x-simulated" in response.headers,
             notices={name: text for name, text in response.headers.items() if name.endswith(_NOTICES)},
         )
@@ -122,7 +123,7 @@ class Transport:
         if reply.failure or any(token.encode() in response.body for token in tokens):
             text = response.body.decode("latin-1")  # it keeps every byte, and keys are ASCII
             if (clean := redactor_for([model], keys=tokens).without_keys(text)) != text:
-                response.body = bytearray(clean, "latin-1")
+                response.chunks = [clean.encode("latin-1")]
                 reply = _read(model, response)
         return response, reply
 
@@ -135,7 +136,7 @@ def _read(model: Model, response: Response) -> Reply:
         return response.broken or Reply(failure="unreachable")
     reply = dialects.parse_reply(
         model.dialect,
-        bytes(response.body),
+        response.body,
         status=response.status,
         content_type=response.headers.get("content-type"),
         headers=response.headers,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ..dialects.markup import has_call_markup, names_called_in
 from ..schema import Lowered
 from ..schema.validators import argument_errors, tool_validator
-from ..values import Call, CallResult, Choice, Json, ModeName, Reply, Tool
+from ..values import Call, CallResult, Choice, Json, ModeName, Reply, Tool, distinct
 from ..values.jsontext import canonical, dumps, loads_strictly
 from ..values.paths import path_text
 from ..values.text import shorten
@@ -56,7 +56,7 @@ def review(
         faults.append("fan_out")
     if len(results) > 1 and _has_duplicates(results, tools):
         faults.append("duplicate_call")
-    return tuple(results), tuple(dict.fromkeys(faults))
+    return tuple(results), distinct(faults)
 
 
 def _faults_of_words(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..values import InputError
+from ..values import InputError, distinct
 from ..values.spelling import did_you_mean
 
 Kind = Literal["list", "path", "name", "choice", "count", "switch"]
@@ -28,7 +28,7 @@ class Option:
                 if not self.choices:
                     return items
                 chosen = (_one_of(name.removesuffix("s"), each, self.choices) for each in items)
-                return tuple(dict.fromkeys(chosen))
+                return distinct(chosen)
             case "choice":
                 if isinstance(value, bool):  # as YAML reads on and off
                     value = "on" if value else "off"

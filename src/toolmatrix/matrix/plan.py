@@ -11,7 +11,7 @@ from ..cases import REPLAY, SUITES, sample_tools
 from ..config import Config, load_config, resolve_model
 from ..loading import load_cases, load_tools, shipped
 from ..simulator.models import DEMO
-from ..values import Case, InputError, Model, Tool
+from ..values import Case, InputError, Model, Tool, ToolList, distinct
 from ..values.text import shorten
 from .options import Option, option
 
@@ -88,7 +88,7 @@ class Plan:
 
     @cached_property
     def catalogue(self) -> tuple[Tool, ...]:
-        return tuple(load_tools(self.tools or shipped("data/tools.json")))
+        return ToolList(load_tools(self.tools or shipped("data/tools.json")))
 
     @cached_property
     def sampled(self) -> tuple[Tool, ...]:
@@ -138,7 +138,7 @@ class Plan:
     @property
     def chosen_suites(self) -> tuple[str, ...]:
         if self.logs:
-            return tuple(dict.fromkeys([*self.suites, REPLAY]))
+            return distinct([*self.suites, REPLAY])
         if self.suites or self.cases:
             return tuple(self.suites)
         return tuple(name for name, suite in SUITES.items() if suite.default)

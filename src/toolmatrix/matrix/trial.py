@@ -14,7 +14,20 @@ from ..loop.engine import Hooks, Loop, Options
 from ..loop.executor import Executor
 from ..loop.transport import Transport
 from ..schema import Lowered, lower_for
-from ..values import Call, CallResult, Case, Evidence, Exchange, Limits, Message, Model, Tool, Trial
+from ..values import (
+    Call,
+    CallResult,
+    Case,
+    Evidence,
+    Exchange,
+    Limits,
+    Message,
+    Model,
+    Tool,
+    ToolList,
+    Trial,
+    distinct,
+)
 from ..values.caching import tool_cache
 from ..values.jsontext import dumps
 from .judging import (
@@ -29,7 +42,7 @@ from .judging import (
     with_ability,
     wrong_with,
 )
-from .judging.judgement import answered, distinct
+from .judging.judgement import answered
 from .stand_ins import StandIns, result_in
 
 # A batch can afford to sit out a rate limit. A simulated outage needs no time to pass.
@@ -234,5 +247,5 @@ class Play:
 
 @tool_cache(4096)
 def _offer(tools: tuple[Tool, ...], strict: str | None) -> tuple[tuple[Tool, ...], dict[str, Tool]]:
-    offered = tuple(replace(tool, strict=True) if tool.name == strict else tool for tool in tools)
+    offered = ToolList(replace(tool, strict=True) if tool.name == strict else tool for tool in tools)
     return offered, {tool.name: tool for tool in offered}

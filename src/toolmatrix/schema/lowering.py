@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from ..values import Finding, Json, Level, Model, Schema, Target, Tool
+from ..values import Finding, Json, Level, Model, Schema, Target, Tool, ToolList
 from ..values.caching import tool_cache
 from ..values.paths import JsonPath, path_text
 from . import sources
@@ -67,7 +67,7 @@ def lower(
     facts = target_facts(target, model, base_url)
     if as_written:
         sent = [replace(t, parameters=outline_of(t).schema, strict=strict or t.strict) for t in tools]
-        return Lowered(tuple(sent), _author_names={tool.name: tool.name for tool in tools})
+        return Lowered(ToolList(sent), _author_names={tool.name: tool.name for tool in tools})
     request = _Request(tools, target, facts)
     lowered = {}
     # The strict budget goes first to the tools that ask for strict themselves.
@@ -75,7 +75,7 @@ def lower(
         lowered[tool] = request.add(tool, strict or tool.strict)
     authors = {lowered[tool].name: tool.name for tool in tools}
     sent = [lowered[tool] for tool in tools]
-    return Lowered(tuple(sent), tuple(request.findings), request.renamed, authors, request.guides)
+    return Lowered(ToolList(sent), tuple(request.findings), request.renamed, authors, request.guides)
 
 
 class _Request:

@@ -7,7 +7,8 @@ from .logs import LoggedConversation
 from .mode_names import ModeName
 from .models import DIALECTS, TARGETS, Abilities, Cloud, Dialect, Model, Price, SignIn, SignInKind, Target
 from .modes import MODES, OUTAGES, TEN_MODES, Blame, Mode
-from .tools import Finding, Json, Level, Schema, Tool, digest
+from .sequences import distinct
+from .tools import Finding, Json, Level, Schema, Tool, ToolList, digest
 from .trials import Agreement, Evidence, Outcome, Row, Run, Trial
 from .turns import CallResult, Exchange, Turn, is_outage
 from .wire import AUTO, Call, Cause, Choice, Dropped, Message, Reply, Request, Usage
@@ -60,11 +61,13 @@ __all__ = [
     "StandInResult",
     "Target",
     "Tool",
+    "ToolList",
     "ToolmatrixError",
     "Trial",
     "Turn",
     "Usage",
     "Wording",
     "digest",
+    "distinct",
     "is_outage",
 ]

@@ -48,7 +48,7 @@ def nested_deeper(value: Any, limit: int) -> bool:
 
 def canonical(value: Any) -> str:
     """One spelling for each meaning: sorted keys, and 5 for 5.0."""
-    return json.dumps(_whole(value), sort_keys=True, separators=(",", ":"))
+    return _SORTED.encode(_whole(value))
 
 
 def _whole(value: Any) -> Any:
@@ -77,4 +77,5 @@ def _finite(text: str) -> float:
     return number if math.isfinite(number) else _not_a_number(text)
 
 
+_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _STRICT = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_constant=_not_a_number, parse_float=_finite)

@@ -42,6 +42,20 @@ class Tool:
         return hash(self.fingerprint)
 
 
+class ToolList(tuple[Tool, ...]):
+    """Tools that are a cache's key in every request. A plain tuple would hash each tool every time."""
+
+    @cached_property
+    def _hash(self) -> int:
+        return super().__hash__()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ToolList, (tuple(self),)  # text hashes differently in another process
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """One thing that a target does not take as written, a mistake in a schema, or design advice."""

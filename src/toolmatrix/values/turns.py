@@ -48,8 +48,11 @@ class Exchange:
 
     @property
     def modes(self) -> list[ModeName]:
-        found = [self.reply.failure, *self.faults, *(result.mode for result in self.results)]
-        return list(dict.fromkeys(mode for mode in found if mode))
+        found: list[ModeName] = [self.reply.failure, *self.faults] if self.reply.failure else [*self.faults]
+        for result in self.results:
+            if result.mode and result.mode not in found:
+                found.append(result.mode)
+        return found
 
 
 def is_outage(exchange: Exchange) -> bool:

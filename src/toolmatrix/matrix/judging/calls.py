@@ -1,7 +1,6 @@
 """Judge a case of one turn: what led up to the attempt, the attempt itself, and all that followed it."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,12 +8,11 @@ from ...cases import match_calls
 from ...loop.history import problems
 from ...loop.validation import review
 from ...schema import lower
-from ...values import MODES, CallResult, Case, Exchange, Mismatch, ModeName, Request, is_outage
+from ...values import MODES, CallResult, Case, Exchange, Mismatch, ModeName, Request, distinct, is_outage
 from .effects import Tools, identity, miswritten_among, unmarked_among, valid, without_lookups, writes_among
 from .judgement import (
     Judgement,
     answered,
-    distinct,
     failed,
     is_refused,
     noted_in,
@@ -200,7 +198,8 @@ def _with_what_followed(
         return _results_refused(attempt, exchanges, at, following)
     if attempt.outcome == "fail":
         return _after_failure(attempt, case, exchanges[at], following, tools)
-    made = Counter(identity(result) for result in exchanges[at].results)
+    calls_again = any(exchanges[position].results for position in later)
+    made = [identity(result) for result in exchanges[at].results] if calls_again else []
     for position in later:
         if wrong := _judge_later_reply(case, exchanges, position, made, tools):
             return replace(wrong, unmarked=distinct([*attempt.unmarked, *wrong.unmarked]))
@@ -248,12 +247,12 @@ def _after_failure(
 
 
 def _judge_later_reply(
-    case: Case, exchanges: Sequence[Exchange], at: int, made: Counter[tuple[str, str]], tools: Tools
+    case: Case, exchanges: Sequence[Exchange], at: int, made: list[tuple[str, str]], tools: Tools
 ) -> Judgement | None:
-    """Find what is wrong with a reply that came after the right call. `made` counts the calls so far."""
+    """Find what is wrong with a reply that came after the right call. `made` lists the calls so far."""
     exchange = exchanges[at]
     new = [result for result in valid(exchange.results) if identity(result) not in made]
-    if case.expect is not None and (unasked := writes_among(new, tools)):
+    if new and case.expect is not None and (unasked := writes_among(new, tools)):
         reason = f"After the call that was asked for, the model also called {', '.join(unasked)}."
         return failed(["unasked_write"], reason, at, unasked=unasked, unmarked=unmarked_among(unasked, tools))
     if case.ability:  # a probe has its answer by now
@@ -261,8 +260,8 @@ def _judge_later_reply(
     if modes := wrong_with(exchange):
         return failed(modes, f"After the results: {reason_of(exchange)}", at)
     for result in exchange.results:
-        made[identity(result)] += 1
-        name, times = result.call.name, made[identity(result)]
+        made.append(identity(result))
+        name, times = result.call.name, made.count(made[-1])
         if tools[name].effect != "read" and times > 1:
             reason = f"The model made the same call to {name} again after its result."
             unmarked = unmarked_among([name], tools)

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ...values import CallResult, Mismatch, Tool
+from ...values import CallResult, Mismatch, Tool, distinct
 from ...values.jsontext import canonical
-from .judgement import distinct
 
 Tools = Mapping[str, Tool]
 

@@ -1,12 +1,11 @@
 """What is found about one trial, and the questions that every kind of judging asks of an exchange."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from ...values import MODES, OUTAGES, Agreement, Blame, Exchange, Mismatch, ModeName, Outcome, is_outage
-
-T = TypeVar("T")
+from ...values import distinct as distinct
 
 # These can have an error status, yet the request was taken.
 _OWN_DOING = ("provider_rejected_call", "refusal")
@@ -30,10 +29,6 @@ class Judgement:
     skipped: tuple[str, ...] = ()
     confused_with: str | None = None
     agreement: Agreement | None = None
-
-
-def distinct(items: Iterable[T]) -> tuple[T, ...]:
-    return tuple(dict.fromkeys(items))
 
 
 def failed(modes: Sequence[ModeName], reason: str, scored: int, **more: Any) -> Judgement:

@@ -12,11 +12,11 @@ from ...loop import history
 from ...loop.transport import Transport
 from ...schema import Lowered
 from ...schema.vocabulary import declared_path, declared_words
-from ...values import MODES, Evidence, Exchange, Json, Message, Model, Tool, is_outage
+from ...values import MODES, Evidence, Exchange, Json, Message, Model, Tool, distinct, is_outage
 from ...values.paths import JsonPath
 from ..judging import Judgement, wrong_with
 from ..judging.effects import unmarked_among
-from ..judging.judgement import answered, distinct, failed, noted_in, outage
+from ..judging.judgement import answered, failed, noted_in, outage
 from ..trial import Job, Play
 from .agreement import Reference, Tally
 

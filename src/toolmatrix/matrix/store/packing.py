@@ -1,27 +1,21 @@
 """Evidence as it is stored: redacted, without what many trials share, and compressed against a like one."""
 
 import hashlib
-import json
-import re
 import sqlite3
-from collections import deque
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor
 
 from ...config.redaction import Redactor, ToolFacts
+from ...dialects import echoes
 from ...values import Evidence, Exchange, Json, Trial
 from ...values.jsontext import dumps
 from .redacting import clean_trial, trial_texts
 from .streams import joined_pieces
 
 KEPT_SAMPLES = 128
-KEPT_ECHOES = 16
 KEPT_MESSAGES = 4096  # for each tool list
-
-_ECHO = re.compile(r'"tools": ?(?=\[)')
 
 
 class Packed(NamedTuple):
@@ -43,7 +37,7 @@ class Packer:
         self._db, self._redactor = db, redactor
         self._samples: dict[tuple[object, ...], tuple[str, ZstdCompressor]] = {}
         self._tool_list = lru_cache(KEPT_SAMPLES)(self._share_tool_list)
-        self._echoes: deque[str] = deque(maxlen=KEPT_ECHOES)
+        self._echo = lru_cache(echoes.KEPT)(self._share_echo)
         self._compressor = ZstdCompressor(write_checksum=True)
 
     def pack(self, trial: Trial, evidence: Evidence) -> Packed:
@@ -73,24 +67,12 @@ class Packer:
         packed = _fields(exchange)
         packed["tools"] = self._tool_list(exchange.tools).digest
         packed["reply"] = _fields(exchange.reply) | {"native": None}
-        if echo := self._echo_in(exchange):
-            packed["raw"] = _around(echo, exchange.raw)
-            packed["echo"] = self._tool_list(echo).digest
-        return packed
-
-    def _echo_in(self, exchange: Exchange) -> str:
-        """The tool list in the spelling in which a Responses reply repeats it, three times in a stream."""
-        raw = exchange.raw
-        if not 0 < len(exchange.tools) < len(raw) or not (found := _ECHO.search(raw)):
-            return ""
-        if known := next((echo for echo in self._echoes if raw.startswith(echo, found.end())), None):
-            return known
-        with suppress(ValueError, RecursionError):
-            echo = raw[found.end() : json.JSONDecoder().raw_decode(raw, found.end())[1]]
+        if 0 < len(exchange.tools) < len(exchange.raw):
+            echo, parts = echoes.split(exchange.raw.encode(errors="surrogatepass"))
             if len(echo) >= len(exchange.tools):  # or it is something else, such as an argument
-                self._echoes.appendleft(echo)
-                return echo
-        return ""
+                packed["raw"] = [part.decode(errors="surrogatepass") for part in parts]
+                packed["echo"] = self._echo(echo)
+        return packed
 
     def _sample(self, trial: Trial, data: bytes) -> tuple[str, ZstdCompressor]:
         """The first evidence of each kind is the dictionary that the rest are compressed against."""
@@ -106,21 +88,15 @@ class Packer:
         clean, facts = self._redactor.tool_list(tools)
         return _ToolList(self._share(dumps(clean)), facts, set())
 
+    def _share_echo(self, echo: bytes) -> str:
+        return self._tool_list(echo.decode()).digest
+
     def _share(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()[:16]
         self._db.execute(
             "INSERT OR IGNORE INTO shared VALUES (?, ?)", (digest, self._compressor.compress(data))
         )
         return digest
-
-
-def _around(echo: str, raw: str) -> list[str]:
-    """The parts of a reply between its echoes. `raw.split` is slow with so long a separator."""
-    parts, done = [], 0
-    while (found := _ECHO.search(raw, done)) and raw.startswith(echo, found.end()):
-        parts.append(raw[done : found.end()])
-        done = found.end() + len(echo)
-    return [*parts, raw[done:]]
 
 
 def _without_echo(exchange: Json) -> str:
