@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...cases import REPLAY
 from ...cases.handoffs import HANDOFF
@@ -21,11 +21,24 @@ from ..store import Store
 from ..trial import Job, Play
 from .budget import Budget
 from .health import FIRST_TRIALS, Health, gives_nothing
+from .recorder import Recorder
 
 Listener = Callable[[Trial | None], object]  # None stands for a trial stored before a resume
 
 VARIANTS = 32  # of a generated case, after which its words and values come round again
 _PLAYS: dict[str, type[Play]] = {HANDOFF: Handoff, REPLAY: Replay}
+
+_Taken = tuple[Sampler, Draw]
+
+
+@dataclass(slots=True)
+class _Lane:
+    """One model's trials."""
+
+    alias: str
+    samplers: list[Sampler]
+    health: Health
+    running: int = 0
 
 
 class Runner:
@@ -74,40 +87,46 @@ class Runner:
         self._stored = self._store.finished(self.run.id) if resumed else {}
 
     async def _lanes(self) -> None:
+        self._group = asyncio.TaskGroup()
+        self._recorder = Recorder(self._store, self.run.id, self._group, self._tell)
         try:
-            async with aclosing(self._transport), asyncio.TaskGroup() as self._group:
+            async with aclosing(self._transport), self._group:
                 for alias in self.matrix.candidates:
-                    self._group.create_task(self._lane(alias))
+                    self._fill(_Lane(alias, self.matrix.samplers(alias), self._health[alias]))
         except* ToolmatrixError as errors:
             raise errors.exceptions[0] from None
+        finally:
+            self._recorder.commit()
 
-    async def _lane(self, alias: str) -> None:
-        samplers, health = self.matrix.samplers(alias), self._health[alias]
-        changed = asyncio.Event()
-        running = 0
+    def _fill(self, lane: _Lane) -> None:
+        """Start as many workers as the lane has room and trials for."""
+        while taken := self._take(lane):
+            self._group.create_task(self._work(lane, taken))
 
-        async def play(sampler: Sampler, draw: Draw) -> None:
-            nonlocal running
+    def _take(self, lane: _Lane) -> _Taken | None:
+        width = self.plan.concurrency if lane.health.proven else min(FIRST_TRIALS, self.plan.concurrency)
+        if lane.running >= width or lane.alias in self._cut_short:
+            return None
+        for sampler in lane.samplers:
+            if draw := sampler.take():
+                lane.running += 1
+                return sampler, draw
+        return None
+
+    async def _work(self, lane: _Lane, taken: _Taken | None) -> None:
+        """Play one trial after another, for as long as one may start."""
+        while taken:
+            sampler, draw = taken
             if row := await self._row(draw):
                 sampler.give(draw, row)
             else:
-                self._cut_short.add(alias)
-            if health.down:
-                for each in samplers:
+                self._cut_short.add(lane.alias)
+            if lane.health.down:
+                for each in lane.samplers:
                     each.give_up()
-            running -= 1
-            changed.set()
-
-        while True:
-            width = self.plan.concurrency if health.proven else min(FIRST_TRIALS, self.plan.concurrency)
-            if running < width and alias not in self._cut_short and (taken := _take(samplers)):
-                running += 1
-                self._group.create_task(play(*taken))
-            elif running:
-                changed.clear()
-                await changed.wait()
-            else:
-                return
+            lane.running -= 1
+            taken = self._take(lane)
+            self._fill(lane)
 
     async def _row(self, draw: Draw) -> Row | None:
         """Play the trial and store it, unless it is stored already. None if the budget does not allow it."""
@@ -147,12 +166,14 @@ class Runner:
     async def _stored_or_played(self, job: Job, tokens: int) -> Row | None:
         if self._stored and (row := self._stored.get(job.key)):
             self._tell(None)
+            await _let_others_run()
             return row
         if not (played := await self._play_when_well(job, tokens)):
             return None
         trial, evidence = played
-        self._store.add(self.run.id, trial, evidence)
-        self._tell(trial)
+        self._recorder.add(trial, evidence)
+        if not evidence.exchanges:
+            await _let_others_run()
         return Row.of(trial)
 
     async def _play_when_well(self, job: Job, tokens: int) -> tuple[Trial, Evidence] | None:
@@ -198,5 +219,6 @@ class Runner:
             self.listener(trial)
 
 
-def _take(samplers: list[Sampler]) -> tuple[Sampler, Draw] | None:
-    return next(((sampler, draw) for sampler in samplers if (draw := sampler.take())), None)
+async def _let_others_run() -> None:
+    """A long stretch of trials that send nothing would hold up the other lanes, and a request to stop."""
+    await asyncio.sleep(0)
