@@ -1,9 +1,10 @@
 """A model that is down goes last, and is tried again later."""
 
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
-from canned import chat, error
+from canned import Answer, chat, error
 
 import toolmatrix as tm
 from toolmatrix.loop import outages
@@ -62,3 +63,12 @@ def test_the_primarys_own_fields_do_not_reach_a_backup_that_goes_first(canned):
         ask(primary, backup, messages=messages)
     assert "Private." in str(primary.requests)
     assert "Private." not in str(backup.requests)
+
+
+@pytest.mark.parametrize(("backups", "requests"), [(1, 1), (0, 3)])
+def test_a_stall_that_uses_up_the_wait_is_retried_only_when_no_backup_is_left(canned, backups, requests):
+    stalled = canned(Answer("", stall=5))
+    models = [stalled.model("stalled", timeout=0.2), *[canned(chat("Backup.")).model()] * backups]
+    with nullcontext() if backups else pytest.raises(tm.LoopFailed, match="timeout"):
+        tm.run_loop("Hi.", tools=[], handlers={}, models=models, limits=tm.Limits(backoff=0, retry_wait=0.1))
+    assert len(stalled.requests) == requests

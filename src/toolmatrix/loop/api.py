@@ -85,10 +85,14 @@ async def arun_loop(
     operation, ledger = await _scope_of_writes(operation, ledger)
     hooks = Hooks(observe=partial(_log, redactor, operation) if audit.isEnabledFor(logging.INFO) else None)
 
-    handler_loop = _handler_loop.get()
+    read_loop = _handler_loop.get()
+    # A write gets a task of its own, since it may have to outlast its time limit.
+    write_loop = read_loop or HandlerLoop(asyncio.get_running_loop())
     _handler_loop.set(None)  # a handler that awaits arun_loop itself keeps to its own loop
     limits = limits or Limits()
-    executor = Executor(by_name, handlers.__getitem__, limits, operation, ledger, redactor, handler_loop)
+    executor = Executor(
+        by_name, handlers.__getitem__, limits, operation, ledger, redactor, read_loop, write_loop
+    )
     loop = Loop(offered, executor, await shared_transport(), options, hooks)
     await loop.begin(begun)
     if failures := await loop.run(order):

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from ..values import ToolmatrixError
 
 T = TypeVar("T")
+Cancel = Callable[[asyncio.Task[Any]], object]
 
 _THREAD = "toolmatrix-loop"
 _starting = threading.Lock()
@@ -68,7 +69,9 @@ class HandlerLoop:
     A handler that blocks it holds up neither the requests nor the handlers of other threads.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        """With no `loop`, it starts one in a thread of its own."""
+        self._given = loop
         self.lent = False
         self.last_thread: int | None = None
         self._unfinished: set[Future[Any]] = set()
@@ -79,11 +82,12 @@ class HandlerLoop:
 
     @cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
-        return _start_loop("toolmatrix-handlers")
+        return self._given or _start_loop("toolmatrix-handlers")
 
-    def start(self, work: Coroutine[Any, Any, T]) -> tuple[Future[T], Callable[[], object]]:
+    def start(self, work: Coroutine[Any, Any, T], cancel: Cancel) -> tuple[Future[T], Callable[[], object]]:
         """Return a future that ends only when the work does, and a function that asks the work to stop."""
         future: Future[T] = Future()
+        tasks: list[asyncio.Task[None]] = []  # its one task, once the loop has made it
 
         async def run() -> None:
             if not future.set_running_or_notify_cancel():
@@ -94,9 +98,14 @@ class HandlerLoop:
             except BaseException as error:
                 future.set_exception(_ordinary(error))
 
+        def stop() -> None:
+            if not future.cancel():  # which calls off work that has not begun
+                self._loop.call_soon_threadsafe(lambda: cancel(tasks[0]))
+
         self._unfinished.add(future)
         future.add_done_callback(self._unfinished.discard)
-        return future, asyncio.run_coroutine_threadsafe(run(), self._loop).cancel
+        self._loop.call_soon_threadsafe(lambda: tasks.append(self._loop.create_task(run())))
+        return future, stop
 
 
 @contextmanager

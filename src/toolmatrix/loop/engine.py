@@ -103,6 +103,7 @@ class Loop:
         self._choice = options.choice  # what a reply is held to; relaxed once a required call has come
         self._wire: list[Message] = []  # `messages` as the present model gets them
         self._meant_for: str | None = None  # the alias that the caller's own assistant turns belong to
+        self._has_backup = False
         self._on_trial = False  # the present model was down, and has not answered since
 
     @property
@@ -138,8 +139,9 @@ class Loop:
     async def run(self, models: Sequence[Model]) -> list[tuple[Model, Failure]]:
         """Try the models in order. Returns nothing if one finished, or else why each gave up."""
         self._meant_for = models[0].alias
-        failures = []
+        failures: list[tuple[Model, Failure]] = []
         for model, standing in self._line_up(models):
+            self._has_backup = len(failures) + 1 < len(models)
             self._on_trial = standing == "due" and model is not models[-1]
             failure = await self.talk(model)
             if failure and failure.mode in OUTAGES:
@@ -298,7 +300,8 @@ class Loop:
             parallel = False
         request = Request(tuple(self._wire), stint.sent.tools, stint.asked, parallel, self.options.stream)
         before = len(self.exchanges)
-        async for exchange in attempts(self.transport, model, request, self._request_limits()):
+        limits = self._request_limits()
+        async for exchange in attempts(self.transport, model, request, limits, has_backup=self._has_backup):
             self.exchanges.append(exchange)
             self.modes += exchange.modes
         self._on_trial = False

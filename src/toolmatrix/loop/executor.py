@@ -13,6 +13,7 @@ from ..config.redaction import Redactor
 from ..values import Call, CallResult, InputError, Json, Limits, Message, ModeName, NothingHappened, Tool
 from .answers import IF_NEEDED, Answer, interrupted_content, unknown_content, unsendable_content
 from .blocking import HandlerLoop
+from .cancelling import cancel_write
 from .claims import Claim, alert, alerts, off_the_loop, wrote_nothing
 from .guard import Ask, Guard, Recorded, identity_of
 from .handlers import Handler, HandlerCall, intruders, with_key
@@ -43,13 +44,14 @@ class Executor:
         operation: str,
         ledger: Ledger | None = None,
         redactor: Redactor | None = None,
-        handler_loop: HandlerLoop | None = None,
+        read_loop: HandlerLoop | None = None,
+        write_loop: HandlerLoop | None = None,
     ) -> None:
         self.tools, self.handler_for, self.limits, self.operation = tools, handler_for, limits, operation
         self.trouble = ""  # why the ledger failed; no write runs after that
         self._given_ledger = ledger
         self._redactor = redactor
-        self._handler_loop = handler_loop
+        self._read_loop, self._write_loop = read_loop, write_loop
         self._recorded: Recorded | None = None
 
     @cached_property
@@ -156,7 +158,7 @@ class Executor:
             return _answered(result, claim)
 
         result = replace(result, key=claim.write.key)
-        call = self._handler_call(result)
+        call = self._handler_call(result, claim)
         try:
             with claim.running():
                 output = await call.result(self._seconds(result))
@@ -186,12 +188,13 @@ class Executor:
         except InputError as error:  # raising would leave calls with no result, and hide what ran
             self.trouble = str(error)
 
-    def _handler_call(self, result: CallResult) -> HandlerCall:
+    def _handler_call(self, result: CallResult, claim: Claim | None = None) -> HandlerCall:
         tool, handler = self.tools[result.call.name], self.handler_for(result.call.name)
         arguments: Json = json.loads(result.call.arguments)  # a copy, so a handler cannot change the record
-        if result.key:
-            arguments = with_key(handler, tool, arguments, result.key)
-        return HandlerCall(handler, arguments, self._output, self._handler_loop)
+        if claim is None:
+            return HandlerCall(handler, arguments, self._output, self._read_loop)
+        arguments = with_key(handler, tool, arguments, claim.write.key)
+        return HandlerCall(handler, arguments, self._output, self._write_loop, partial(cancel_write, claim))
 
     def _output(self, value: Any) -> _Output:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..schema.validators import declared_names, tool_validator
 from ..values import Json, Tool
-from .blocking import HandlerLoop, in_thread
+from .blocking import Cancel, HandlerLoop, in_thread
 from .results import drained, drained_async
 
 Handler = Callable[..., Any]
@@ -34,10 +34,12 @@ class HandlerCall:
         arguments: Json,
         convert: Callable[[Any], Any] = lambda result: result,
         loop: HandlerLoop | None = None,
+        cancel: Cancel = asyncio.Task.cancel,
     ) -> None:
         self._handler, self._arguments, self._convert = handler, arguments, convert
-        self._loop = loop  # for async handlers; None is the running one
-        self.abandoned: Future[Any] | None = None  # its work in another thread, if we stopped waiting for it
+        self._loop = loop  # for async handlers; None awaits them in the caller's task
+        self._cancel = cancel
+        self.abandoned: Future[Any] | None = None  # its work, if we stopped waiting for it
 
     async def result(self, seconds: float) -> Any:
         """Raises TimeoutError when time is up. Async work is then cancelled, but a thread runs on."""
@@ -62,7 +64,7 @@ class HandlerCall:
     async def _run_async(self, work: Any) -> Any:
         if self._loop is None:
             return await self._finish(work)
-        future, stop = self._loop.start(self._finish(work))
+        future, stop = self._loop.start(self._finish(work), self._cancel)
         try:
             return await self._wait(future)
         except asyncio.CancelledError:

@@ -15,7 +15,7 @@ MAX_QUEUEING = 50  # refusals of one request, however short the waits that they 
 
 
 async def attempts(
-    transport: Transport, model: Model, request: Request, limits: Limits
+    transport: Transport, model: Model, request: Request, limits: Limits, *, has_backup: bool = False
 ) -> AsyncIterator[Exchange]:
     """Yield every exchange for one request. The last is the one to act on."""
     pacer = transport.pacer(model)
@@ -32,6 +32,8 @@ async def attempts(
             failures += 1
         delay = _delay(attempt, limits.backoff, reply.retry_after or 0.0)
         waited += delay
+        if has_backup:  # a stall takes minutes, in which the backup could have answered
+            waited += exchange.latency_ms / 1000
         out_of_tries = failures > limits.retries or attempt == MAX_QUEUEING + limits.retries
         if out_of_tries or waited > limits.retry_wait:
             return

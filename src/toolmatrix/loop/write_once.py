@@ -16,6 +16,7 @@ from ..loading.frameworks import is_injected
 from ..values import InputError, Json, NothingHappened, Tool, ToolmatrixError
 from ..values.spelling import did_you_mean
 from .answers import Answer, unsendable_content
+from .cancelling import outlasting
 from .claims import ENCLOSING, Claim, mark_origin, off_the_loop
 from .guard import Ask, Guard, Identity
 from .handlers import KEY
@@ -206,13 +207,16 @@ class _Guarded:
         decision = await guard.aclaim(self._ledger, ask, self._wait)
         if isinstance(decision, Answer):
             return self._answer(guard, ask, decision)
+        return await outlasting(decision, self._awrite(bound, guard, ask, decision))
+
+    async def _awrite(self, bound: inspect.BoundArguments, guard: Guard, ask: Ask, claim: Claim) -> Any:
         try:
-            with decision.running():
-                result = await self._arun(bound, decision)
+            with claim.running():
+                result = await self._arun(bound, claim)
         except BaseException as error:
-            await off_the_loop(self._ledger, partial(_end, guard, ask, decision, error))
+            await off_the_loop(self._ledger, partial(_end, guard, ask, claim, error))
             raise
-        await off_the_loop(self._ledger, partial(_end, guard, ask, decision, _stored(result)))
+        await off_the_loop(self._ledger, partial(_end, guard, ask, claim, _stored(result)))
         return result
 
     def _run(self, bound: inspect.BoundArguments, claim: Claim) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 from ..cases import REPLAY, SUITES, sample_tools
 from ..config import Config, load_config, resolve_model
 from ..loading import load_cases, load_tools, shipped
+from ..loading.files import Document
 from ..simulator.models import DEMO
 from ..values import Case, InputError, Model, Tool, ToolList, distinct
 from ..values.text import shorten
@@ -104,13 +105,11 @@ class Plan:
         try:
             if path.stat().st_size > MAX_SYSTEM_BYTES:
                 raise InputError(f"{path} is too large for a system prompt: the limit is 2 MB.")
-            text = path.read_text(encoding="utf-8-sig").strip()
+            text = Document.read(path).text.strip()
         except OSError as error:
             raise InputError(
                 f"Cannot read the system prompt's file, {shorten(str(path), 200)}: {error.strerror}."
             ) from None
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         if not text:
             raise InputError(f"{path} is empty, so it gives no system prompt.")
         return text
