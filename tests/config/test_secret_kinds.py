@@ -113,6 +113,7 @@ TEXTS = [
     "密码 password：§",
 ]
 VALUES = [
+    {"passwords": {"ann": "§"}},
     ["password", "§"],
     ("X-Api-Key", "§"),
     [["Accept", "text/html"], ["Authorization", "§"]],

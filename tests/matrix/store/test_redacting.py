@@ -40,6 +40,17 @@ def test_a_key_leaves_a_stream_whatever_field_spells_it(tmp_path, events):
     assert not any(piece in repr(evidence) for piece in PIECES)
 
 
+def test_a_piece_that_only_looks_like_a_secret_changes_no_message(tmp_path):
+    pieces = ["The password is inco", "rrect. Try an incognito window."]
+    events = [{"choices": [{"delta": {"content": piece}}]} for piece in pieces]
+    raw = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    reply = Reply("".join(pieces))
+    assert Redactor().text(pieces[0]) != pieces[0]
+    _, evidence = kept(tmp_path, Evidence((reply.message,), (make_exchange(raw=raw, reply=reply),)))
+    assert evidence.messages == (reply.message,)
+    assert evidence.exchanges[0].reply.text == reply.text
+
+
 def test_a_key_leaves_the_logprobs(tmp_path):
     tokens = [{"token": piece, "logprob": -1} for piece in PIECES]
     choice = {"message": {"content": SECRET}, "logprobs": {"content": tokens}, "finish_reason": "stop"}

@@ -16,7 +16,8 @@ from urllib.parse import unquote
 
 from ...values import digest
 from ...values.text import CUT
-from .names import NAME_CUES, is_another_name, is_secret, kind_of, without_control, words_of
+from .names import NAME_CUES, is_another_name, is_secret, kind_of
+from .neighbours import NAME_LISTS, as_one_word, is_pair, names_of_values, program_in
 from .own_words import OWN_WORDS
 from .printed import data_in
 from .rules import may_hold_secret, secrets_in
@@ -29,18 +30,6 @@ _CARRIERS = (
     *("value", "stringValue", "string_value", "old", "new", "current"),
     *("default", "const", "examples", "$text", "$optional", "$any_of"),
 )
-# The last word of a key that holds a name, and that of a key beside it which holds the name's value.
-_LABELS = "key k id type path header variable var param parameter property attribute setting option"
-_CONTROLS = "selector element locator xpath field label placeholder target"
-_VALUES = ("value", "values", "val", "v", "default")
-_HOLDERS = {
-    **dict.fromkeys(_LABELS.split(), _VALUES),
-    **dict.fromkeys(_CONTROLS.split(), (*_VALUES, "text", "input", "keys")),
-    "name": (*_VALUES, "text"),  # its "input" is the arguments of a call
-}
-_PROGRAMS = ("command", "cmd", "program", "executable")
-_NAME_LISTS = ("required", "enum", "propertyOrdering", "fields", "columns")  # two of these are no pair
-_ENDS_A_VALUE = re.compile(r"""[\s"'`\\]|[;|&](?!\w+=)|[,.:)\]}]$""")
 _RENAMED = re.compile(rf"(?s)[0-9a-f]{{6}} .*{re.escape(MARK)}.*")
 _PLACEHOLDER_KEYS = ("lm-studio", "not-needed", "sk-no-key-required")  # from local servers' manuals
 _ONE_WORD = re.compile("[A-Za-z][a-z]{0,11}")
@@ -155,7 +144,7 @@ class _FirstPass(Walk):
         return self._redactor._patterns.remove(text, self.removed)
 
     def clean_object(self, data: dict[Any, Any]) -> dict[Any, Any]:
-        names = _names_of_values(data)
+        names = names_of_values(data)
         if "logprob" in data or "logProbability" in data:
             names.pop("token", None)
         clean: dict[Any, Any] = {}
@@ -165,18 +154,18 @@ class _FirstPass(Walk):
                 new_key = f"{new_key} {len(clean) + 1}"
             if key in names:
                 clean[new_key] = self._hide(names[key], item)
-            elif key in _NAME_LISTS and isinstance(item, list):
+            elif key in NAME_LISTS and isinstance(item, list):
                 clean[new_key] = super().clean_list(item)
-            elif isinstance(item, list) and ((program := _program_in(data)) or len(item) > 2):
+            elif isinstance(item, list) and ((program := program_in(data)) or len(item) > 2):
                 clean[new_key] = self.clean_list(self._as_line(item, program))
             else:
                 clean[new_key] = self.clean(item)
         return clean
 
     def clean_list(self, items: Sequence[Any]) -> list[Any]:
-        if _is_pair(items) and not is_another_name(items[0], str(items[1])):
+        if is_pair(items) and not is_another_name(items[0], str(items[1])):
             return self._pair(*items)
-        if len(items) > 1 and all(map(_is_pair, items)):
+        if len(items) > 1 and all(map(is_pair, items)):
             return [type(pair)(self._pair(*pair)) for pair in items]
         is_command = any(isinstance(item, str) and FLAG.match(item) for item in items)
         return super().clean_list(self._as_line(items) if is_command else items)
@@ -191,7 +180,7 @@ class _FirstPass(Walk):
         words = [str(item) if type(item) in (str, int) else "" for item in items]
         starts = list(accumulate((len(word) + 1 for word in words), initial=len(program) + 1))
         clean = list(items)
-        for first, last in secrets_in(" ".join([program, *map(_as_one_word, words)]), self._tools.choices):
+        for first, last in secrets_in(" ".join([program, *map(as_one_word, words)]), self._tools.choices):
             at = bisect_right(starts, first) - 1
             is_open = at >= 0 and clean[at] is items[at]  # a second secret in an item is found as text
             if is_open and last < starts[at + 1] and words[at] not in self._tools.names:
@@ -212,47 +201,11 @@ class _FirstPass(Walk):
 
     def _keys_among(self, name: str, data: dict[Any, Any]) -> dict[Any, Any]:
         """Hide what looks like a key in an object such as "secrets", whatever it is called there."""
+        if name.lower().endswith("passwords") and "type" not in data:  # by user, and no schema
+            return {key: self._hide(name, item) for key, item in data.items()}
         if not name.lower().endswith(("secrets", "credentials", "keys")):
             return {}
         return {key: self._hide("some key", item) for key, item in data.items() if isinstance(item, str)}
-
-
-def _names_of_values(data: dict[Any, Any]) -> dict[Any, str]:
-    """The keys whose values may be secret, each with the name that says so: its own, or one beside it."""
-    names = {key: key for key in data if kind_of(key)}
-    for key, label in data.items():
-        holders = _HOLDERS.get(_last_word(key))
-        # A label is no JSON of its own, which the quick look would read as such.
-        if not holders or not isinstance(label, str) or '":' in label or "':" in label:
-            continue
-        if kind_of(name := without_control(label)):
-            beside = [other for other in data if _last_word(other) in holders and other not in names]
-            # An option of a menu only repeats its label.
-            names |= {other: name for other in beside if words_of(str(data[other])) != words_of(name)}
-    return names
-
-
-@lru_cache(maxsize=4096)
-def _last_word(key: object) -> str:
-    return "".join(words_of(str(key))[-1:])
-
-
-def _is_pair(items: Any) -> bool:
-    if not isinstance(items, list | tuple) or len(items) != 2:
-        return False
-    return isinstance(items[0], str) and items[0].count(" ") <= 1
-
-
-def _program_in(data: dict[Any, Any]) -> str:
-    program = next((data[key] for key in _PROGRAMS if key in data), "")
-    return " ".join(map(str, program)) if isinstance(program, list) else str(program)
-
-
-def _as_one_word(argument: str) -> str:
-    """Mask what would end an argument in text. The length stays, so positions hold."""
-    if " " in argument and not FLAG.match(argument):  # a script or a message, which is read by itself
-        return "~" * len(argument)
-    return _ENDS_A_VALUE.sub("~", argument)
 
 
 class _SecondPass(Walk):

@@ -31,11 +31,22 @@ def clean_trial(
     """
     texts = trial_texts(trial)
     bare = replace(evidence, exchanges=tuple(replace(each, tools="") for each in evidence.exchanges))
-    clean_values, clean, clean_streams = redactor.value((list(texts.values()), bare, streams), tools)
+    values = list(texts.values())
+    clean_values, clean, clean_streams = redactor.value((values, bare, streams), tools)
+    raws = [each.raw for each in clean.exchanges]
+    if any(streams) and clean != bare:
+        # A piece that ends in "password is wro" looks like a secret. Only whole texts may tell on others.
+        unstreamed = [
+            replace(each, raw="") if pieces else each
+            for each, pieces in zip(bare.exchanges, streams, strict=True)
+        ]
+        whole = replace(bare, exchanges=tuple(unstreamed))
+        clean_values, clean, clean_streams = redactor.value((values, whole, streams), tools)
 
     exchanges = []
     for at, original in enumerate(evidence.exchanges):
-        exchange = replace(clean.exchanges[at], model=redactor.name(original.model), tools=original.tools)
+        name = redactor.name(original.model)
+        exchange = replace(clean.exchanges[at], model=name, tools=original.tools, raw=raws[at])
         if clean_streams[at] != streams[at] or _spelt_out(original, exchange):
             assembled = {"message": exchange.reply.message, "pieces": clean_streams[at]}
             exchange = replace(exchange, raw=_ASSEMBLED.format(dumps(assembled).decode()))
