@@ -72,3 +72,10 @@ def test_a_good_agent_passes_and_gets_the_results_that_fit_its_calls(play):
 def test_each_way_of_going_wrong_fails(play, answers, mode, unasked):
     trial, _ = play(*answers)
     assert (trial.outcome, trial.modes[0], trial.unasked) == ("fail", mode, unasked)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_system_prompt_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    path = tmp_path / "system.txt"
+    path.write_text("Réponds.\nSois bref.\n", encoding, newline="\r\n")
+    assert tm.Plan(system=path).system_prompt == "Réponds.\nSois bref."

@@ -46,12 +46,18 @@ def within(value: Any, node: Json) -> Any:
 
 def _text(value: str, node: Json) -> str:
     kind, pattern = node.get("format", ""), node.get("pattern", "")
-    if kind in _BY_FORMAT and not jsonschema_rs.is_valid({"format": kind}, value, validate_formats=True):
+    if kind in _BY_FORMAT and not _has_format(value, kind):
         value = _BY_FORMAT[kind]
     if not fits_pattern(value, pattern):
         hints = re.findall(r"\S*\w", node.get("description", ""))
         value = next((hint for hint in hints if fits_pattern(hint, pattern)), None) or _example(pattern)
     return value[: int(node.get("maxLength", len(value)))].ljust(int(node.get("minLength", 0)), "x")
+
+
+def _has_format(value: str, kind: str) -> bool:
+    if kind == "duration":  # ISO 8601 allows more than the library does, such as PT1.5S
+        return bool(re.fullmatch(r"-?P(?:T?[\d.,]+[YMWDHS])+", value))
+    return jsonschema_rs.is_valid({"format": kind}, value, validate_formats=True)
 
 
 def _example(pattern: str) -> str:
