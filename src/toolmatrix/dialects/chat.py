@@ -47,6 +47,7 @@ FACTS = Facts(
     parameters=OPENAI_PARAMETERS
     | same_names("stop", "seed", "frequency_penalty", "presence_penalty", "logit_bias")
     | same_names("reasoning_effort", "verbosity", "response_format"),
+    names_speakers=True,
     takes_any_id_characters=True,
     empty_turn={"role": "assistant", "content": None},
     state_keys=(*chat_stream.REASONING_STATE, "thinking"),

@@ -40,9 +40,11 @@ class Facts:
 
     # Histories.
     call_name: re.Pattern[str] = USUAL_NAME  # what an earlier call may be named
+    names_speakers: bool = False  # a message may say who wrote it
     takes_any_id_characters: bool = False  # such as the dots and colons in some servers' call ids
     empty_turn: Any = ()  # a native turn with nothing in it
     state_keys: tuple[str, ...]  # the fields of a native turn that hold reasoning state, at any depth
+    server_holds_history: bool = False  # a request may name an earlier reply in place of repeating it
     state_binds_history: bool = False  # reasoning state is void once anything before it changes
     needs_placeholder_state: bool = False  # a call from elsewhere needs a stand-in for reasoning state
 

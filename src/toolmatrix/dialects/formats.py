@@ -102,6 +102,8 @@ def encode(model: Model, request: Request) -> tuple[Json, tuple[Dropped, ...]]:
         body = form.encode(model, _with_legal_names(request, form), dropped)
     except Malformed as error:
         raise InputError(f"The messages are not in OpenAI Chat form: {error}.") from None
+    if not form.FACTS.names_speakers and _names_tell_speakers_apart(request.messages):
+        dropped.append(Dropped("The names of the speakers were left out. Put them in the messages' text."))
     cap = form.cap(model)
     if tokens := model.output_cap or cap.default:
         holder = body
@@ -111,6 +113,12 @@ def encode(model: Model, request: Request) -> tuple[Json, tuple[Dropped, ...]]:
     if model.params:
         body = _merged(body, model.params)
     return body, distinct(dropped)
+
+
+def _names_tell_speakers_apart(messages: Sequence[Message]) -> bool:
+    named = {(each["role"], str(each["name"])) for each in messages if each.get("name")}
+    roles = [role for role, _ in named if role in ("user", "assistant")]
+    return len(roles) > len(set(roles))
 
 
 def _with_legal_names(request: Request, form: Format) -> Request:

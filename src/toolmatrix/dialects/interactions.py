@@ -48,6 +48,7 @@ FACTS = Facts(
     call_name=gemini.FACTS.call_name,
     state_keys=("signature",),
     needs_placeholder_state=True,
+    server_holds_history=True,
     stream_ending=re.compile(rb"interaction\.completed"),
     wait_in_body=True,
 )

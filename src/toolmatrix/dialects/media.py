@@ -5,7 +5,7 @@ from base64 import b64decode
 from typing import Literal, NamedTuple
 
 from ..values import Json
-from .payload import Malformed
+from .payload import Malformed, present
 
 Kind = Literal["image", "document", "audio"]
 
@@ -28,6 +28,7 @@ class Media(NamedTuple):
     url: str = ""
     file_id: str = ""  # of a file that was uploaded to OpenAI
     filename: str = ""
+    detail: str = ""  # how closely OpenAI's models look at an image
 
     @property
     def any_url(self) -> str:
@@ -45,7 +46,7 @@ class Media(NamedTuple):
 
     def to_chat(self) -> Json:
         if self.kind == "image":
-            return {"type": "image_url", "image_url": {"url": self.any_url}}
+            return {"type": "image_url", "image_url": {"url": self.any_url, **present(detail=self.detail)}}
         if self.kind == "audio":
             audio = {"data": self.data, "format": self.media_type.partition("/")[2]}
             return {"type": "input_audio", "input_audio": audio}
@@ -56,6 +57,8 @@ class Media(NamedTuple):
 def media_in(part: Json) -> Media | None:
     """What a part in Chat form holds, unless it is text or something that we do not know."""
     match part:
+        case {"type": "image_url", "image_url": {"url": str(url), "detail": str(detail)}}:
+            return media_at("image", url)._replace(detail=detail)
         case {"type": "image_url", "image_url": {"url": str(url)} | str(url)}:
             return media_at("image", url)
         case {"type": "input_audio", "input_audio": {"data": str(data), "format": str(form)}}:

@@ -36,6 +36,7 @@ FACTS = Facts(
     parameters=OPENAI_PARAMETERS | {"reasoning_effort": "reasoning.effort", "verbosity": "text.verbosity"},
     state_keys=("encrypted_content",),
     stream_ending=re.compile(rb"\.(?:completed|incomplete|failed)"),
+    server_holds_history=True,
     echoes_tools=True,
     arguments_as_text=True,
 )
@@ -111,7 +112,7 @@ def _part(part: str | Media) -> Json:
     if isinstance(part, str):
         return {"type": "input_text", "text": part}
     if part.kind == "image":
-        return {"type": "input_image", "image_url": part.any_url, "detail": "auto"}
+        return {"type": "input_image", "image_url": part.any_url, "detail": part.detail or "auto"}
     if not part.data:
         return {"type": "input_file", **present(file_id=part.file_id, file_url=part.url)}
     name = part.filename or ("document.pdf" if part.media_type == PDF else "document.txt")  # it needs one

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ...dialects import facts_of
 from ...values import Json, Message
 from .calls import LoggedCall, Place, first_text
 from .scratch import Scratch, key_of
 from .steps import Step, read_step
 
-_STATEFUL_DIALECTS = ("openai-responses", "gemini-interactions")
 _INSTRUCTIONS = ("instructions", "system_instruction")  # which the server does not carry over
 _CREATED = re.compile(r'"created_at":\s*([0-9]{1,18})')  # in a response, or in a stream's events
 
@@ -34,7 +34,7 @@ class HeldHistories:
         """Read a call. Return the steps whose history is now known: this one, and any that waited for it."""
         items, all_found = self._referenced_items(call.request)
         step = read_step(place, call, items)
-        if step.call.dialect not in _STATEFUL_DIALECTS:
+        if not facts_of(step.call.dialect).server_holds_history:
             return [step]
         step = replace(step, partial=not all_found)
         for item in (step.reply and step.reply.native) or ():
