@@ -27,6 +27,9 @@ class Suite:
     paired: bool = False  # every ordered pair of aliases plays it
     pooled: bool = False  # its cases are rated together, unless the policy names one
     spot_checks: tuple[str, ...] = ()  # cases that look for a plain defect, so a few passes clear them
+    section: str = ""  # of the matrix, if it has one to itself
+    tests_keywords: bool = False  # its schemas are our own, and are only ever sent as written
+    quotes_logs: bool = False  # its trials may hold the words of the user's customers
 
 
 REPLAY = "replay"
@@ -41,14 +44,26 @@ SUITES = {
     "incompatibility": Suite(
         "Tool choice, parallel calls, strict mode and streams.", incompatibility_cases, default=True
     ),
-    "keywords": Suite("Which JSON Schema features get through.", keyword_cases, uses_catalogue=False),
+    "keywords": Suite(
+        "Which JSON Schema features get through.",
+        keyword_cases,
+        uses_catalogue=False,
+        section="Schema keywords",
+        tests_keywords=True,
+    ),
     HANDOFF: Suite(
         "A conversation begun on one model and continued on another.",
         handoff_cases,
         paired=True,
         spot_checks=(PARALLEL, REASONING),
     ),
-    REPLAY: Suite("The steps of your logged conversations.", evidence="behaviour", uses_catalogue=False),
+    REPLAY: Suite(
+        "The steps of your logged conversations.",
+        evidence="behaviour",
+        uses_catalogue=False,
+        section="Logged steps",
+        quotes_logs=True,
+    ),
 }
 
 _OWN_CASES = Suite("Your own cases.", evidence="behaviour", pooled=True)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from ..reading.kinds import kind_of
 from ..reading.problems import problems
 from ..reading.rates import wilson
 from ..reading.results import Results
@@ -28,7 +29,7 @@ def failure_modes(results: Results, by: Literal["provider", "model"] = "provider
     """Draw how often each mode decided a trial. For an audit, draw the probes that did not get through."""
     if by not in ("provider", "model"):
         raise InputError(f"by must be 'provider' or 'model', not {by!r}.")
-    if results.run.kind == "audit":
+    if kind_of(results.run).scripted:
         return audits.findings(results)
     title, trials = f"Failure modes by {by}", placed(results)
     simulated, found = simulated_note(trials), problems(trials)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, TypeVar
 
-from ..reading import audits
+from ..reading.kinds import SCRIPTED_SUITES
 from ..reading.statuses import STATUSES
 from ..reading.wording import display_width, interval, one_line, percent, telling_length, wrap_name
 from ..values.wording import counted
@@ -40,7 +40,7 @@ def rate_tile(cell: Any) -> Tile:
     counts = f"{cell.passed}/{cell.rated}" + (" !" if cell.errors else "")
     if cell.injected:
         return Tile(cell.status, counts, "planted", [f"{cell.passed} of {cell.rated} checks held", *hover])
-    if getattr(cell, "suite", "") == audits.SUITE:  # sent once, so there is no rate
+    if getattr(cell, "suite", "") in SCRIPTED_SUITES:  # sent once, so there is no rate
         return Tile(cell.status, STATUSES[cell.status].probe)
     span = interval(cell.low, cell.high)
     rate = f"{cell.passed} of {cell.rated} passed: {percent(cell.rate)} ({span})"

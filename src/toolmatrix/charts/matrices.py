@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..reading.kinds import kind_of
 from ..reading.rates import wilson
 from ..reading.results import Results
 from ..reading.statuses import statuses
@@ -40,7 +41,7 @@ def matrix(results: Results) -> Spec:
 
     `cell_at` turns a click into (suite, case, model).
     """
-    if results.run.kind == "audit":
+    if kind_of(results.run).scripted:
         return audits.topics(results)
     table, left_out = worst_cases(cells(results), MAX_CASES)
     return cell_grid(results, table, left_out)
@@ -93,7 +94,7 @@ def incompatibility(results: Results) -> Spec:
     rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [
         (_PLANTED, mode) for mode in TEN_MODES if mode in planted
     ]
-    logged = results.run.kind == "import"
+    logged = kind_of(results.run).logged
     tile = {_BY_ITSELF: _occurrences, _PLANTED: _guard_checks}
     return grid(
         "The ten incompatibilities",

@@ -12,6 +12,7 @@ from ..dialects import declare
 from ..loop.validation import SCHEMA_MODES
 from ..reading.results import Results
 from ..reading.summary import aliases, simulated_note
+from ..reading.views import is_about_keywords
 from ..schema import STATUSES, lint, lower, statuses
 from ..schema.linting import failing, worst_first
 from ..schema.targets import TARGET_FACTS
@@ -21,7 +22,7 @@ from ..values.text import visible
 from ..values.wording import and_more, listed
 from .cards import View, card, code, remark, table
 from .grid import Tile, grid
-from .theme import COLOURS, Spec, empty, figure
+from .theme import COLOURS, Chart, Spec, empty, figure
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -199,14 +200,11 @@ def _indented(value: Any) -> str:
     return visible(json.dumps(value, indent=2, ensure_ascii=False))
 
 
-def keywords(results: Results) -> "Figure":
+@Chart
+def keywords(results: Results) -> Spec:
     """Draw each feature of the keywords suite on each model: rejected, respected or ignored."""
-    return figure(keywords_spec(results))
-
-
-def keywords_spec(results: Results) -> Spec:
     title = "Schema keywords on every model"
-    trials = results.trials[results.trials["suite"] == "keywords"]
+    trials = results.trials[is_about_keywords(results.trials)]
     if trials.empty:
         return empty(title, "Run the keywords suite to see this.")
     cells = _by_case_and_model(trials)
@@ -223,7 +221,7 @@ def keywords_spec(results: Results) -> Spec:
 
 def keyword_table(results: Results) -> View:
     """Tabulate the keywords suite: for each model, the features that it rejects, ignores and respects."""
-    trials = results.trials[results.trials["suite"] == "keywords"]
+    trials = results.trials[is_about_keywords(results.trials)]
     found: dict[tuple[str, str], list[str]] = {}
     for (case, model), own in _by_case_and_model(trials).items():
         found.setdefault((model, _verdict(own)), []).append(case)

@@ -29,11 +29,11 @@ def audit(
     note(f"{audit_config(port)}\n")
     results = audit_gateway(model or (), config=config, tools=tools, upstream_port=port, out=out)
 
-    from ..reading.audits import NOTE
     from ..reading.decision import decide
+    from ..reading.summary import simulated_note
     from ..report import write_report
 
     decision = decide(results)
-    say(f"{decision}\n\n{NOTE}")
+    say(f"{decision}\n\n{simulated_note(results.trials)}")
     note(f"\nThe trials are in {results.folder}, and the report is {write_report(results)}")
     raise Exit(decision.exit_code)

@@ -8,6 +8,7 @@ from ..reading.decision import decide
 from ..reading.results import Results
 from ..reading.running_costs import running_costs
 from ..reading.summary import matrix_text, reasons_text
+from ..reading.views import is_about_keywords
 from ..report import write_report
 from ..report.ci import junit_xml, markdown_summary
 from .terminal import note, say
@@ -33,7 +34,7 @@ def _conversion(results: Results) -> Iterator[str]:
     """Sum up what conversion gains, where schemas were sent in both forms."""
     if results.run.settings.get("schemas") != "both":
         return
-    rated = results.rated[results.rated["suite"] != "keywords"]
+    rated = results.rated[~is_about_keywords(results.rated)]
     passed = (rated["outcome"] == "pass").groupby([rated["model"], rated["schemas"]], observed=True)
     for model in results.run.models:
         scores = [f"{each.sum()} of {len(each)} {form}" for (alias, form), each in passed if alias == model]

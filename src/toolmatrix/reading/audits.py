@@ -10,7 +10,6 @@ from ..values.wording import counted
 from .statuses import STATUSES, statuses
 from .wording import one_line
 
-SUITE = "audit"
 NOTE = "The gateway is real. Only its upstream was simulated: this says nothing about real models."
 
 _REMEDIES = {

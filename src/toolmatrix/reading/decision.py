@@ -16,6 +16,7 @@ from . import conditions
 from .counting import Counted, count, rows_of
 from .coverage import coverage_of
 from .findings import Findings, cell_findings, harm_in
+from .kinds import kind_of
 from .notes import Note, Share, failures_in
 from .replays import replay_findings, replayed
 from .results import Results
@@ -30,7 +31,7 @@ def decide(results: Results) -> Decision:
     """Give a verdict for each model, then one for each failover direction that was tried."""
     run, trials = results.run, results.trials
     complete = not run.stopped and bool(trials["outcome"].isin(["pass", "fail"]).any())
-    if run.kind == "audit":
+    if kind_of(run).scripted:
         return Decision([route_verdict(model, results) for model in aliases(results)], complete)
     judge = _Judge(run, rows_of(trials))
     verdicts = [judge.verdict(model, source) for model, source in judge.subjects()]
@@ -116,7 +117,7 @@ class _Judge:
         run, rows = self._run, self._rows[model, source]
         terms = Terms(self._policy, model, self._total_cells, run.settings.get("passes", 1), self._sequential)
         cells = count([row for row in rows if row.suite != REPLAY], terms)
-        coverage = None if source or run.kind == "import" else coverage_of(rows, run)
+        coverage = None if source or kind_of(run).logged else coverage_of(rows, run)
         return _Evidence(model, source, rows, cells, self._replays(rows, terms), coverage)
 
     def _weigh(self, parts: list[Findings], evidence: _Evidence) -> tuple[Standing, list[Note]]:
@@ -124,7 +125,7 @@ class _Judge:
         failures = evidence.failures
         against = [note for part in parts for note in part.against]
         doubts = [note for part in parts for note in part.doubts] or list(self._untested(evidence))
-        if self._run.kind == "import":
+        if kind_of(self._run).logged:
             logged: Standing = "logged passes" if failures.of else "logged outages"
             return "logged failures" if failures.count else logged, [*against, Note("log_clears_nobody")]
         if against:

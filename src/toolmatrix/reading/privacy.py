@@ -2,31 +2,34 @@
 
 from collections.abc import Sequence
 
-from ..cases import REPLAY
+from ..cases import suite_of
 from ..matrix.store import Columns
 from ..values import MODES, ModeName, Run
+from .kinds import kind_of
 
-_LOGGED_SUITES = (REPLAY, "import")
 _HOW_TO_SEE = "The details may quote the log, so only toolmatrix report --show-text shows them."
 
 
 def hides_text(run: Run, suite: str) -> bool:
-    return suite in _LOGGED_SUITES and not run.settings.get("show_text")
+    quotes_logs = kind_of(run).logged or suite_of(suite).quotes_logs
+    return quotes_logs and not run.settings.get("show_text")
 
 
 def without_quotes(trials: Columns, run: Run) -> Columns:
     """Replace each `reason` that could quote a log, such as an endpoint's echo of the request."""
+    hidden = {suite for suite in set(trials["suite"]) if hides_text(run, suite)}
     rows = zip(trials["suite"], trials["outcome"], trials["modes"], trials["reason"], strict=True)
     reasons = [
-        _plain_reason(suite, outcome, modes, reason) if hides_text(run, suite) else reason
+        _plain_reason(run, outcome, modes, reason) if suite in hidden else reason
         for suite, outcome, modes, reason in rows
     ]
     return trials | {"reason": reasons}
 
 
-def _plain_reason(suite: str, outcome: str, modes: Sequence[ModeName], reason: str) -> str:
-    """A replay words its own failures without values. An import in format 1 did not."""
-    if outcome in ("pass", "skip") or (suite, outcome) == (REPLAY, "fail"):
+def _plain_reason(run: Run, outcome: str, modes: Sequence[ModeName], reason: str) -> str:
+    if not reason or outcome in ("pass", "skip"):
         return reason
-    meaning = MODES[modes[0]].meaning if modes and modes[0] in MODES else ""
-    return reason if reason in ("", meaning) else _HOW_TO_SEE
+    if kind_of(run).logged:  # imports by the first release quoted values in their reasons
+        return MODES[modes[0]].meaning if modes and modes[0] in MODES else _HOW_TO_SEE
+    # A replay words its own failures without values, but an outage quotes the endpoint.
+    return reason if outcome == "fail" else _HOW_TO_SEE

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..values import MODES, ModeName
 from . import audits
+from .kinds import Kind
 from .statuses import statuses
 from .views import AS_WRITTEN, SECTIONS
 
@@ -41,17 +42,17 @@ def problems(trials: pd.DataFrame) -> pd.DataFrame:
     return found[found["mode"].isin(MODES)]
 
 
-def ranked_reasons(trials: pd.DataFrame) -> list[Reason]:
+def ranked_reasons(trials: pd.DataFrame, run_kind: Kind) -> list[Reason]:
     """Group trials from `views.placed`. Harm comes first, then failures, outages and limits."""
     groups: dict[str, list[Any]] = defaultdict(list)
     for trial in problems(trials).itertuples():
-        title = audits.topic(str(trial.case)) if trial.suite == audits.SUITE else str(trial.mode)
+        title = audits.topic(str(trial.case)) if run_kind.scripted else str(trial.mode)
         groups[title].append(trial)
 
     def rank(title: str) -> tuple[Any, ...]:
         return min(map(_mildness, groups[title])), -len(groups[title]), title
 
-    return [_reason(title, groups[title]) for title in sorted(groups, key=rank)]
+    return [_reason(title, groups[title], run_kind) for title in sorted(groups, key=rank)]
 
 
 def commonest(names: Iterable[str]) -> dict[str, int]:
@@ -65,13 +66,13 @@ def _mildness(trial: Any) -> tuple[bool, bool, int]:
     return not harmful, trial.section == AS_WRITTEN, _GRAVEST_FIRST.index(trial.kind)
 
 
-def _reason(title: str, trials: list[Any]) -> Reason:
+def _reason(title: str, trials: list[Any], run_kind: Kind) -> Reason:
     models = commonest(trial.model for trial in trials)
     blames = commonest(trial.blame for trial in trials if isinstance(trial.blame, str))
     example = min(trials, key=lambda trial: (_mildness(trial), -models[trial.model], trial.key))
     mode = MODES[example.mode]
     meaning, remedy = mode.meaning, mode.remedy
-    if example.suite == audits.SUITE:
+    if run_kind.scripted:
         meaning = audits.finding(example.case, example.reason)
         remedy = audits.remedy(example.kind, example.blame)
     return Reason(

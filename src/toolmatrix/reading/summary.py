@@ -11,6 +11,7 @@ import pandas as pd
 from ..values.text import visible
 from ..values.wording import counted, listed
 from . import audits
+from .kinds import SCRIPTED_SUITES, kind_of
 from .problems import Reason, commonest, ranked_reasons
 from .rates import wilson
 from .results import Results
@@ -36,7 +37,7 @@ def simulated_note(trials: pd.DataFrame) -> str:
     simulated = trials["simulated"].astype(bool)
     if not simulated.any():
         return ""
-    if (trials["suite"] == audits.SUITE).all():
+    if trials["suite"].isin(SCRIPTED_SUITES).all():
         return audits.NOTE
     if simulated.all():
         return "All results are simulated, and say nothing about any real model."
@@ -116,7 +117,7 @@ def worst_cases(table: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
 
 def reasons(results: Results, n: int | None = 3) -> list[Reason]:
     """List the main things that went wrong, or with None all of them."""
-    return ranked_reasons(placed(results))[:n]
+    return ranked_reasons(placed(results), kind_of(results.run))[:n]
 
 
 def matrix_text(results: Results, width: int = 100) -> str:

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..values.wording import counted
+from .kinds import kind_of
 from .results import Results
 from .verdicts import Decision, Verdict
 
-COUNTED_IN = (
-    "A decision's own count leaves out outages, skips, probes of an ability, guard checks, waived cases, "
-    "and schemas as written where converted ones were sent too."
-)
 _LEVELS = ("impossible", "loss", "converted")  # the worst first
 
 
@@ -29,10 +26,10 @@ def headline(results: Results, decision: Decision) -> str:
     models = [each for each in decision.verdicts if each.source is None]
     if not any(each.standing not in ("unrated", "logged outages") for each in decision.verdicts):
         return "No decision: no pass rate could be measured"
-    if results.run.kind == "import":
+    if kind_of(results.run).logged:
         passed = int((results.rated["outcome"] == "pass").sum())
         return f"{passed:,} of {counted(len(results.rated), 'logged request')} passed every check"
-    if results.run.kind == "audit":
+    if kind_of(results.run).scripted:
         return f"{_some(_cleared(models), len(models), 'route')} passed the gateway audit"
     if models:
         return _on_models(models)

@@ -1,10 +1,11 @@
 """Where each trial is shown: in which cell of the matrix, and under which tool."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
-from ..cases import REPLAY
+from ..cases import SUITES, suite_of
 from ..cases.abilities import UNCHANGED_HISTORY
 from .results import Results
 
@@ -12,10 +13,29 @@ CELL = ["suite", "case", "model"]
 STEP = ["conversation", "step", "repeat", "stream", "schemas"]  # one replayed step, sent in one way
 NO_TOOL = "(no tool)"
 
-REPLAYED, CALLS, ABILITIES, GUARDS = "Logged steps", "Tool calls", "Abilities", "Guard checks"
-KEYWORDS, AS_WRITTEN = "Schema keywords", "Schemas as written"
-HANDOFFS, NAIVE_HANDOFFS = "Failing over", "With the history unchanged"
-SECTIONS = (REPLAYED, CALLS, ABILITIES, GUARDS, KEYWORDS, AS_WRITTEN, HANDOFFS, NAIVE_HANDOFFS)
+CALLS = "Tool calls"
+ABILITIES = "Abilities"
+GUARDS = "Guard checks"
+AS_WRITTEN = "Schemas as written"
+HANDOFFS = "Failing over"
+NAIVE_HANDOFFS = "With the history unchanged"
+
+
+def _own_sections(evidence: str) -> Iterator[str]:
+    return (suite.section for suite in SUITES.values() if suite.section and suite.evidence == evidence)
+
+
+# In the order in which they are shown.
+SECTIONS = (
+    *_own_sections("behaviour"),
+    CALLS,
+    ABILITIES,
+    GUARDS,
+    *_own_sections("wire"),
+    AS_WRITTEN,
+    HANDOFFS,
+    NAIVE_HANDOFFS,
+)
 
 
 class _Key(NamedTuple):
@@ -39,9 +59,9 @@ def placed(results: Results) -> pd.DataFrame:
     keys = list(map(_Key, *columns, _is_twin(results).tolist()))
     distinct = set(keys)
     # A whole row is a probe, or a guard check, if any of its trials is one.
-    kinds = {(key.suite, key.case): ABILITIES for key in distinct if key.ability}
-    kinds |= {(key.suite, key.case): GUARDS for key in distinct if key.injected}
-    places = {key: _place(key, kinds.get((key.suite, key.case), CALLS)) for key in distinct}
+    usual = {(key.suite, key.case): ABILITIES for key in distinct if key.ability}
+    usual |= {(key.suite, key.case): GUARDS for key in distinct if key.injected}
+    places = {key: _place(key, usual.get((key.suite, key.case), CALLS)) for key in distinct}
     return trials.assign(
         section=pd.Series([places[key][0] for key in keys], trials.index, dtype="str"),
         case=pd.Series([places[key][1] for key in keys], trials.index, dtype="str"),
@@ -59,7 +79,12 @@ def ordinary_trials(results: Results) -> pd.DataFrame:
     """Leave out probes, planted faults, handoffs, and schemas as written beside converted ones."""
     trials = results.trials
     apart = trials[["injected", "ability", "source"]].notna().any(axis="columns") | _is_twin(results)
-    return trials[~apart & (trials["suite"] != "keywords")]
+    return trials[~apart & ~is_about_keywords(trials)]
+
+
+def is_about_keywords(trials: pd.DataFrame) -> "pd.Series[bool]":
+    """Tell which trials test a feature of JSON Schema, and so say nothing about the user's tools."""
+    return trials["suite"].isin([name for name, suite in SUITES.items() if suite.tests_keywords])
 
 
 def under_tools(results: Results) -> pd.DataFrame:
@@ -82,18 +107,18 @@ def same_step(results: Results, trial_id: int) -> pd.DataFrame:
     return trials.merge(trials.loc[trials["id"] == trial_id, STEP])
 
 
-def _place(key: _Key, kind: str) -> tuple[str, str]:
+def _place(key: _Key, usual_section: str) -> tuple[str, str]:
     """Name a trial's section and row."""
     if key.source and key.ability == UNCHANGED_HISTORY:
         section, row = NAIVE_HANDOFFS, f"from {key.source}, unchanged"
     elif key.source:
         section, row = HANDOFFS, f"from {key.source}"
     else:
-        section, row = {REPLAY: REPLAYED, "keywords": KEYWORDS}.get(key.suite, kind), key.case
+        section, row = suite_of(key.suite).section or usual_section, key.case
     return (AS_WRITTEN, f"{row}, as written") if key.twin else (section, row)
 
 
 def _is_twin(results: Results) -> "pd.Series[bool]":
     trials = results.trials
     both = results.run.settings.get("schemas") == "both"
-    return (trials["schemas"] == "as-written") & (trials["suite"] != "keywords") & both
+    return (trials["schemas"] == "as-written") & ~is_about_keywords(trials) & both

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from ..reading.decision import decide
+from ..reading.kinds import kind_of
 from ..reading.problems import Reason
 from ..reading.results import Results
 from ..reading.summary import reasons, simulated_note
-from ..reading.telling import COUNTED_IN, headline, lint_notes
+from ..reading.telling import headline, lint_notes
 from ..reading.verdicts import STANDINGS, Decision, Look, Standing, Verdict
 from ..values import Run
 from ..values.wording import counted, listed
@@ -25,18 +26,6 @@ _BLAMES = {
     "endpoint": "the provider or gateway",
     "loop": "the calling code",
     "network": "the network",
-}
-
-
-class _Kind(NamedTuple):
-    heading: str  # over the verdicts
-    evidence: str
-
-
-_KINDS = {
-    "matrix": _Kind("Decision for each model", "Live evidence"),
-    "import": _Kind("Results for each model", "Logged traffic"),
-    "audit": _Kind("Decision for each route", "Real gateway, simulated upstream"),
 }
 
 
@@ -71,14 +60,12 @@ def overview(
         facts=_facts(results),
         simulated=simulated_note(results.trials),
         stopped=run.stopped,
-        heading=_KINDS[run.kind].heading,
-        audited=run.kind == "audit",
+        kind=kind_of(run),
         switches=switches,
         alone=len(verdicts) == len(switches) == 1,
         groups=_grouped(each for each in verdicts if not (each.source or each.replayed)),
         directions=_grouped(each for each in verdicts if each.source not in (None, each.model)),
         controls=_grouped(each for each in verdicts if each.source == each.model),
-        counted_in=COUNTED_IN if run.kind == "matrix" else "",
         reasons=found,
         lint=lint_notes(results),
         rated=len(results.rated),
@@ -106,8 +93,9 @@ def _facts(results: Results) -> list[str]:
 
 def _evidence(results: Results) -> str:
     """Name the source of the trials. Their count says by itself if they are simulated."""
-    simulated = results.trials["simulated"].any() and results.run.kind != "audit"
-    return "" if simulated or results.trials.empty else _KINDS[results.run.kind].evidence
+    kind = kind_of(results.run)
+    simulated = results.trials["simulated"].any() and not kind.scripted
+    return "" if simulated or results.trials.empty else kind.evidence
 
 
 def _date(run: Run) -> str:

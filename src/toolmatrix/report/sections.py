@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from .. import charts
 from ..charts.matrices import cell_grid
-from ..charts.schemas import keywords_spec
+from ..charts.schemas import keywords
 from ..charts.theme import Spec
+from ..reading.kinds import kind_of
 from ..reading.results import Results
 from ..reading.summary import aliases, cells, worst_cases
 
@@ -43,7 +44,7 @@ def sections(results: Results) -> list[Section]:
     """Give the sections that have something to draw."""
     if results.trials.empty:
         return []
-    found = _of_an_audit(results) if results.run.kind == "audit" else _of_models(results)
+    found = _of_an_audit(results) if kind_of(results.run).scripted else _of_models(results)
     drawn = [each._replace(specs=[spec for spec in each.specs if spec["data"]]) for each in found]
     return [each for each in drawn if each.specs]
 
@@ -82,7 +83,7 @@ def _of_models(results: Results) -> Iterator[Section]:
     handoffs = in_parts(charts.handoff.spec, partial(charts.handoff.spec, unchanged=True))
     yield Section("Failover", "Whether a conversation begun on one model can go on with another.", handoffs)
     about = "Which features of JSON Schema each model takes and keeps to."
-    yield Section("Schema keywords", about, in_parts(keywords_spec))
+    yield Section("Schema keywords", about, in_parts(keywords.spec))
     usage = [chart.spec(results) for chart in (charts.latency, charts.tokens, charts.cost)]
     yield Section("Time, tokens and cost", "Measured on all the requests of this run.", usage)
 

@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from ..reading import audits
+from ..reading.kinds import Kind, kind_of
 from ..reading.results import Results, with_text
 from ..reading.statuses import STATUSES, status_of
 from ..values import MODES, Evidence, Exchange, InputError, Json, Message, Run
@@ -41,10 +42,11 @@ def transcript(results: Results, trial_id: int, room: int) -> Markup:
     """Show a trial. Long texts are shortened until the HTML takes at most about `room` characters."""
     trial, evidence = trial_of(results, trial_id), results.evidence(trial_id)
     mask = Mask.over(evidence, results.run, trial["suite"])
-    values = _findings(trial, evidence, mask) | _comparison(evidence, mask)
+    kind = kind_of(results.run)
+    values = _findings(trial, evidence, mask, kind) | _comparison(evidence, mask)
     values |= {
         "trial": trial,
-        "facts": list(_facts(trial)),
+        "facts": [clip(200, fact) for fact in _facts(trial, kind)],
         "hidden": mask.hides,
         "turns": [] if mask.hides else [_turn(message) for message in evidence.messages],
         "wire": [] if mask.hides else list(_wire(evidence, trial, results.run)),
@@ -77,10 +79,10 @@ def _is_nan(value: Any) -> bool:
     return isinstance(value, float) and math.isnan(value)
 
 
-def _findings(trial: Json, evidence: Evidence, mask: Mask) -> Json:
+def _findings(trial: Json, evidence: Evidence, mask: Mask, kind: Kind) -> Json:
     """Say what went wrong. A failure mode would describe a model, which an audit never asks."""
     words = STATUSES[trial["status"]]
-    if trial["suite"] == audits.SUITE:
+    if kind.scripted:
         known, badge, remedy = [], words.probe, audits.remedy(trial["status"], trial["blame"])
     else:
         known, badge, remedy = [MODES[name] for name in trial["modes"] if name in MODES], words.trial, ""
@@ -99,18 +101,22 @@ def _findings(trial: Json, evidence: Evidence, mask: Mask) -> Json:
     }
 
 
-def _facts(trial: Json) -> Iterator[str]:
-    facts = (
-        trial["simulated"] and ("simulated upstream" if trial["suite"] == audits.SUITE else "simulated"),
-        trial["source"] and f"begun on {trial['source']}",
-        trial["tool"] and f"tool {trial['tool']}",
-        trial["dialect"],
-        trial["stream"] and "streamed",
-        trial["schemas"] == "as-written" and "schemas as written",
-        trial["recovered"] and "mended by one retry",
-        f"trial {trial['id']}",
-    )
-    return (clip(200, fact) for fact in facts if fact)
+def _facts(trial: Json, kind: Kind) -> Iterator[str]:
+    if trial["simulated"]:
+        yield "simulated upstream" if kind.scripted else "simulated"
+    if trial["source"]:
+        yield f"begun on {trial['source']}"
+    if trial["tool"]:
+        yield f"tool {trial['tool']}"
+    if trial["dialect"]:
+        yield trial["dialect"]
+    if trial["stream"]:
+        yield "streamed"
+    if trial["schemas"] == "as-written":
+        yield "schemas as written"
+    if trial["recovered"]:
+        yield "mended by one retry"
+    yield f"trial {trial['id']}"
 
 
 def _comparison(evidence: Evidence, mask: Mask) -> Json:
@@ -132,7 +138,7 @@ def _wire(evidence: Evidence, trial: Json, run: Run) -> Iterator[_Sent]:
     number = 0
     for exchange in evidence.exchanges:
         command = None
-        if trial["suite"] != audits.SUITE or exchange.model == trial["model"]:
+        if not kind_of(run).scripted or exchange.model == trial["model"]:
             number += 1
             command = curl(exchange, run.models.get(exchange.model, trial))
         body = json.dumps(request_body(exchange), indent=2, ensure_ascii=False)
