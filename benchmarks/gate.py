@@ -111,7 +111,7 @@ def main():
             show(f"1 of {tools} at {rate:.0%}, {passes} passes each", *found)
     print("compare on two default runs with 20 tools: exit codes")
     for before, after in ((1, 1), (0.98, 0.98), (0.9, 0.9), (0.6, 0.6), (1, 0.8), (0.98, 0.65)):
-        shares = comparisons(before, after, 200, rng)
+        shares = comparisons(before, after, 1000, rng)
         print(
             f"  {before:.0%} to {after:.0%}:",
             ", ".join(f"{code}: {share:.1%}" for code, share in shares.items()),

@@ -1,13 +1,13 @@
 import pytest
+from report.made_up import stored
 from scipy.stats import fisher_exact
 from typer.testing import CliRunner
 
 from toolmatrix.charts import drift
 from toolmatrix.cli import app
-from toolmatrix.matrix.store import Store
 from toolmatrix.reading.compare import compare, load_pair
 from toolmatrix.reading.results import Results
-from toolmatrix.values import Evidence, InputError, Run
+from toolmatrix.values import InputError, Run
 
 PERFECT, HALF = "." * 20, ".F" * 10
 
@@ -16,13 +16,9 @@ def between(before, after, tools=({}, {})):
     return compare(Results.of(before, Run(tools=tools[0])), Results.of(after, Run(tools=tools[1])))
 
 
-def stored(folder, *runs):
-    with Store(folder) as store:
-        for trials in runs:
-            run = store.begin(Run())
-            for trial in trials:
-                store.add(run.id, trial, Evidence())
-            store.finish(run.id)
+def stored_runs(folder, *runs):
+    for trials in runs:
+        stored(folder, trials)
     return str(folder)
 
 
@@ -47,6 +43,16 @@ def test_the_p_value_is_fishers_corrected_for_the_cells_that_could_have_changed(
 
     [p] = between(cell(PERFECT) + others(), cell(HALF) + others()).regressions["p"]
     assert p == pytest.approx(3 * fisher_exact([[20, 0], [10, 10]], alternative="greater").pvalue)
+
+
+@pytest.mark.parametrize(
+    ("sequential", "code"), [((False, False), 1), ((True, False), 0), ((False, True), 0)]
+)
+def test_a_run_that_stopped_early_needs_stronger_evidence(cell, sequential, code):
+    before, after = (Run(settings={"sequential": each}) for each in sequential)
+    found = compare(Results.of(cell("." * 14), before), Results.of(cell("." * 10 + "F" * 4), after))
+    assert 0.04 < found.cells["p"].item() < 0.05
+    assert found.exit_code == code
 
 
 def test_an_edited_case_is_set_aside_and_an_edited_tool_is_still_compared(cell):
@@ -101,8 +107,8 @@ def test_new_modes_model_ids_and_latency_are_reported(cell):
 
 
 def test_the_command_compares_two_stores_or_the_last_two_runs_of_one(cell, tmp_path):
-    good = stored(tmp_path / "good", cell(PERFECT))
-    worse = stored(tmp_path / "worse", cell(HALF), cell(PERFECT), cell(HALF))
+    good = stored_runs(tmp_path / "good", cell(PERFECT))
+    worse = stored_runs(tmp_path / "worse", cell(HALF), cell(PERFECT), cell(HALF))
     for folders, code in [((good, worse), 1), ((worse, worse), 1), ((worse, good), 0)]:
         result = CliRunner().invoke(app, ["compare", *folders])
         assert result.exit_code == code
@@ -116,7 +122,7 @@ def test_the_charts_show_the_regression_and_the_new_model_id(cell, tmp_path):
         cell(letters, model="<b>m", model_id=id)
         for letters, id in [(PERFECT, "1"), (PERFECT, "1"), (HALF, "2")]
     ]
-    folder = stored(tmp_path, *runs)
+    folder = stored_runs(tmp_path, *runs)
     before, after = load_pair(folder, folder)
     assert drift.changes(compare(before, after)).data[1].text[1].strip() == "10/20, regression"
     assert drift.changes(compare(before, before)).data == ()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import comb
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,22 @@ from ..values import MODES, OUTAGES, InputError
 from ..values.wording import counted, listed
 from .decision import decide
 from .results import Results, load_results
-from .summary import own_trials, simulated_note
+from .summary import simulated_note
 from .verdicts import Verdict
 
 RISK = 0.05  # of reporting any regression when nothing has changed
+# Fisher's test assumes that the number of trials was fixed beforehand. A run that samples until it has a
+# decision stops on a streak, so its rates spread more. In simulation, this level keeps such runs to `RISK`.
+LEVEL_IF_SAMPLED = 0.04
 CELL = ["model", "cell"]
 _VARIANT = [*CELL, "tool"]
 _CONTENT = [*_VARIANT, "case_hash"]
 POOLED = "all ordinary cases"
 STEEP = 0.5  # a fall of the pass rate that must not pass as "no regression", however few the trials
-_OUTAGE_LATER = "outage in the later run"
+
+Finding = Literal[
+    "regression", "outage", "nothing_shared", "lost_clearance", "steep_fall", "no_power", "none"
+]
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,8 @@ class Comparison:
     usage: pd.DataFrame  # a row for each model: a trial's latency_ms, tokens and cost
     changed_tools: list[str]  # the same name with another definition
     lost_clearance: list[str]  # models that were cleared, and whose failures now keep them from it
+    hidden_by_outage: list[str]  # models with a cell that met only outages in the later run
+    level: float  # the corrected p below which a change counts
 
     @property
     def regressions(self) -> pd.DataFrame:
@@ -53,30 +61,36 @@ class Comparison:
         return cells[(fall >= STEEP) & (cells["change"] == "")]
 
     @property
-    def hidden_by_outage(self) -> list[str]:
-        return sorted(set(self.not_comparable["model"][self.not_comparable["why"] == _OUTAGE_LATER]))
-
-    @property
     def powerless(self) -> list[str]:
         """The models for which no cell has the trials to show even a fall to nothing."""
-        cells = self.cells
-        passed, rated, later = (
-            cells[name].tolist() for name in ("passed_before", "rated_before", "rated_after")
-        )
-        shows = [
-            comb(total, hits) / comb(total + more, hits) < RISK
-            for hits, total, more in zip(passed, rated, later, strict=True)
-        ]
-        able = cells[np.array(shows, dtype=bool)]
-        return sorted(set(cells["model"][cells["passed_before"] > 0]) - set(able["model"]))
+        passing = self.cells[self.cells["passed_before"] > 0]
+        able = set()
+        for cell in passing.to_dict("records"):
+            passed, rated = cell["passed_before"], cell["rated_before"]
+            # This is Fisher's p if every later trial failed.
+            if comb(rated, passed) / comb(rated + cell["rated_after"], passed) < self.level:
+                able.add(cell["model"])
+        return sorted(set(passing["model"]) - able)
+
+    @property
+    def finding(self) -> Finding:
+        """The gravest thing found: a regression, or else something that may hide one."""
+        if not self.regressions.empty:
+            return "regression"
+        if self.hidden_by_outage:
+            return "outage"
+        if self.cells.empty:
+            return "nothing_shared"
+        if self.lost_clearance:
+            return "lost_clearance"
+        if not self.suspects.empty:
+            return "steep_fall"
+        return "no_power" if self.powerless else "none"
 
     @property
     def exit_code(self) -> int:
-        """1 for a regression. 3 if one may be hidden, by an outage or by too few trials."""
-        if len(self.regressions):
-            return 1
-        unsure = len(self.suspects) or self.hidden_by_outage or self.powerless or self.lost_clearance
-        return 3 if self.cells.empty or unsure else 0
+        """1 for a regression, 3 if one may be hidden, and otherwise 0."""
+        return {"regression": 1, "none": 0}.get(self.finding, 3)
 
     @property
     def simulated(self) -> str:
@@ -107,19 +121,23 @@ def compare(baseline: Results, current: Results) -> Comparison:
 
     cells = _side_by_side(_counts(before), _counts(after)).dropna().reset_index(drop=True)
     cells = cells.astype(dict.fromkeys(cells.columns.difference(CELL), int))
-    change, p = changes(*(cells[f"{n}_{side}"] for side in ("before", "after") for n in ("passed", "rated")))
-    ids = _model_ids(old), _model_ids(new)
+    sampled = any(each.run.settings.get("sequential") for each in (baseline, current))
+    level = LEVEL_IF_SAMPLED if sampled else RISK
+    not_comparable, hidden_by_outage = _not_comparable(old, new, shared)
+    old_ids, new_ids = _model_ids(old), _model_ids(new)
     tools = baseline.run.tools
     return Comparison(
         baseline,
         current,
-        cells=cells.assign(change=change, p=p),
-        not_comparable=_not_comparable(old, new, shared),
+        cells=_with_changes(cells, level),
+        not_comparable=not_comparable,
         new_modes=_new_modes(old_rated, after),
-        model_ids={m: (was, ids[1][m]) for m, was in ids[0].items() if ids[1].get(m, was) != was},
+        model_ids={m: (was, new_ids[m]) for m, was in old_ids.items() if new_ids.get(m, was) != was},
         usage=_side_by_side(_usage(before), _usage(after)),
         changed_tools=[name for name, now in current.run.tools.items() if tools.get(name, now) != now],
         lost_clearance=_lost_clearance(baseline, current),
+        hidden_by_outage=hidden_by_outage,
+        level=level,
     )
 
 
@@ -134,25 +152,27 @@ def _lost_clearance(baseline: Results, current: Results) -> list[str]:
     return [v.subject for v in decide(current).verdicts if _has_fallen(v) and v.subject in cleared]
 
 
-def changes(passed_before: Any, rated_before: Any, passed_after: Any, rated_after: Any) -> tuple[Any, Any]:
-    """Give each cell "regression", "improvement" or "", and the corrected p-value.
+def _with_changes(cells: pd.DataFrame, level: float) -> pd.DataFrame:
+    """Give each cell a `change` of "regression", "improvement" or "", and the corrected `p`.
 
     Fisher's exact test in each direction, with Benjamini and Hochberg's correction over the cells.
     """
-    from scipy.stats import false_discovery_control, hypergeom
+    from scipy.stats import false_discovery_control, hypergeom  # it takes a second to import
 
-    passed, rated = np.asarray(passed_before + passed_after), np.asarray(rated_before + rated_after)
+    passed_after, rated_after = cells["passed_after"].to_numpy(), cells["rated_after"].to_numpy()
+    passed = cells["passed_before"].to_numpy() + passed_after
+    rated = cells["rated_before"].to_numpy() + rated_after
     # The test holds these totals fixed. A cell whose trials all agree cannot show a change, so leaving
     # it out is sound, and spares the others its share of the correction.
     mixed = (passed > 0) & (passed < rated)
     worse, better = np.ones(len(rated)), np.ones(len(rated))
     if mixed.any():
-        totals = rated[mixed], passed[mixed], np.asarray(rated_after)[mixed]
-        seen = np.asarray(passed_after)[mixed]
+        totals = rated[mixed], passed[mixed], rated_after[mixed]
+        seen = passed_after[mixed]
         worse[mixed] = false_discovery_control(hypergeom.cdf(seen, *totals))
         better[mixed] = false_discovery_control(hypergeom.sf(seen - 1, *totals))
-    change = np.select([worse < RISK, better < RISK], ["regression", "improvement"], "")
-    return change, np.minimum(worse, better)
+    change = np.select([worse < level, better < level], ["regression", "improvement"], "")
+    return cells.assign(change=change, p=np.minimum(worse, better))
 
 
 def _named(trials: pd.DataFrame) -> pd.DataFrame:
@@ -181,7 +201,7 @@ def _cell_name(suite: str, case: str, stream: bool, schemas: str, source: object
 
 def _counts(trials: pd.DataFrame) -> pd.DataFrame:
     """Count each cell, and a model's ordinary cells together: a drop may be spread over many thin ones."""
-    ordinary = own_trials(trials[trials["source"].isna()])
+    ordinary = trials[trials[["source", "injected", "ability"]].isna().all(axis="columns")]
     several = ordinary.groupby("model")["cell"].transform("nunique") > 1
     every = pd.concat([trials, ordinary[several].assign(cell=POOLED)])
     return every.groupby(CELL).agg(passed=("passed", "sum"), rated=("passed", "size"))
@@ -191,7 +211,10 @@ def _side_by_side(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     return before.add_suffix("_before").join(after.add_suffix("_after"), how="outer").reset_index()
 
 
-def _not_comparable(old: pd.DataFrame, new: pd.DataFrame, shared: pd.DataFrame) -> pd.DataFrame:
+def _not_comparable(
+    old: pd.DataFrame, new: pd.DataFrame, shared: pd.DataFrame
+) -> tuple[pd.DataFrame, list[str]]:
+    """Tabulate what was left out and why, and name the models that a later outage hides."""
     before, after = (
         trials.assign(rated=trials["outcome"] != "error")
         .groupby(_VARIANT)
@@ -206,8 +229,10 @@ def _not_comparable(old: pd.DataFrame, new: pd.DataFrame, shared: pd.DataFrame) 
         "the case changed": both["case_before"] != both["case_after"],
         "outage in the baseline": both["rated_before"] == 0,
     }
-    why = np.select(list(causes.values()), list(causes), _OUTAGE_LATER)
-    return both[[]].assign(why=why).reset_index()
+    why = np.select(list(causes.values()), list(causes), "outage in the later run")
+    table = both[[]].assign(why=why).reset_index()
+    has_other_cause = np.any(list(causes.values()), axis=0)
+    return table, sorted(set(table["model"][~has_other_cause]))
 
 
 def _new_modes(baseline: pd.DataFrame, current: pd.DataFrame) -> pd.DataFrame:
@@ -236,21 +261,23 @@ def _usage(trials: pd.DataFrame) -> pd.DataFrame:
 
 def _headline(comparison: Comparison) -> str:
     cells = counted(len(comparison.cells), "comparable cell")
-    if found := len(comparison.regressions):
-        return f"{counted(found, 'regression')} in {cells}."
-    if comparison.hidden_by_outage:
-        return (
-            f"Undecided: an outage in the later run hides results of {listed(comparison.hidden_by_outage)}."
-        )
-    if comparison.cells.empty:
-        return "Undecided: nothing could be compared."
-    if comparison.lost_clearance:
-        return f"Undecided: {listed(comparison.lost_clearance)} is no longer cleared, which may be chance."
-    if suspects := len(comparison.suspects):
-        return f"Undecided: {counted(suspects, 'cell')} fell steeply, in too few trials to rule out chance."
-    if comparison.powerless:
-        return f"Undecided: the runs have too few trials of {listed(comparison.powerless)} to show any drop."
-    return f"No regression found in {cells}."
+    match comparison.finding:
+        case "regression":
+            return f"{counted(len(comparison.regressions), 'regression')} in {cells}."
+        case "none":
+            return f"No regression found in {cells}."
+        case "outage":
+            why = f"an outage in the later run hides results of {listed(comparison.hidden_by_outage)}"
+        case "nothing_shared":
+            why = "nothing could be compared"
+        case "lost_clearance":
+            why = f"{listed(comparison.lost_clearance)} is no longer cleared, which may be chance"
+        case "steep_fall":
+            fallen = counted(len(comparison.suspects), "cell")
+            why = f"{fallen} fell steeply, in too few trials to rule out chance"
+        case "no_power":
+            why = f"the runs have too few trials of {listed(comparison.powerless)} to show any drop"
+    return f"Undecided: {why}."
 
 
 def _rates(cell: Any) -> str:

@@ -22,11 +22,6 @@ from .views import CELL, NO_TOOL, SECTIONS, placed, under_tools
 MOST_TEXT_ROWS = 60
 
 
-def own_trials(trials: pd.DataFrame) -> pd.DataFrame:
-    """Leave out planted faults and probes of an ability."""
-    return trials[trials["injected"].isna() & trials["ability"].isna()]
-
-
 def aliases(results: Results) -> list[str]:
     """List the models in the order of the plan, those without a trial yet included."""
     return list(dict.fromkeys([*results.run.models, *sorted(results.trials["model"].unique())]))
