@@ -123,7 +123,7 @@ def test_a_first_probe_that_goes_elsewhere_stops_everything(audit, gateway, rout
     results = audit("sound", route, "shaky")
     assert gateway.asked == {"sound": 1, route: 1}
     assert "may be calling a real vendor" in results.run.stopped
-    assert results.run.stopped in str(decide(results))
+    assert [str(verdict).count(results.run.stopped) for verdict in decide(results).verdicts] == [1, 1, 1]
     assert decide(results).exit_code == 3
 
 
@@ -135,6 +135,7 @@ def test_a_later_probe_that_goes_elsewhere_stops_everything(audit, gateway):
 def test_a_fallback_after_an_error_stops_everything(audit):
     results = audit("falls-back")
     assert "a fallback" in results.run.stopped
+    assert str(decide(results)).count("a fallback") == 1
     assert "status_429" not in set(results.trials["case"])
 
 
@@ -142,6 +143,7 @@ def test_a_gateway_that_goes_down_is_an_outage_and_no_loss(audit):
     results = audit("dies")
     assert "fail" not in set(results.trials["outcome"])
     assert "HTTP 503" in results.run.stopped
+    assert "finding" in [note.kind for note in decide(results).verdicts[0].notes]
     assert decide(results).exit_code == 3
 
 

@@ -239,9 +239,9 @@ def test_a_fault_is_caught_as_a_loss(play, fault):
     for probe in probes.split():
         ended = play(fault, probe)
         assert ended, f"{probe} passed"
-        verdict = ended.verdict
-        assert (verdict.outcome, verdict.modes, verdict.blame) == ("fail", (mode,), "endpoint"), (
-            verdict.reason
+        judgement = ended.judgement
+        assert (judgement.outcome, judgement.modes, judgement.blame) == ("fail", (mode,), "endpoint"), (
+            judgement.reason
         )
         assert ended.ability is None
 
@@ -280,41 +280,41 @@ def test_another_way_to_say_the_same_is_no_loss(play, route, probe):
 def test_what_an_upstream_cannot_express_is_a_condition(play):
     ended = play("silent", "parallel_off")
     assert ended.ability == "parallel_off"
-    assert ended.verdict.reason.endswith("gemini has no such switch. The gateway did not report it.")
+    assert ended.judgement.reason.endswith("gemini has no such switch. The gateway did not report it.")
 
 
 def test_an_option_that_is_refused_openly_is_a_condition(play):
     ended = play("parses-history", "choice_named")
     assert ended.ability == "forced_calls"
-    assert "HTTP 400: Not supported." in ended.verdict.reason
+    assert "HTTP 400: Not supported." in ended.judgement.reason
 
 
 def test_a_reported_loss_is_still_a_loss(play):
     ended = play("owns-up", "strict")
     assert ended.ability is None
-    assert ended.verdict.reason.endswith("The gateway reported: No strict here.")
+    assert ended.judgement.reason.endswith("The gateway reported: No strict here.")
 
 
 def test_a_union_at_the_root_is_the_limit_of_the_upstream(play):
     either = [{"properties": {name: {"type": "string"}}, "required": [name]} for name in ("id", "email")]
     ended = play("claude", tool_probe(Tool("find", parameters={"type": "object", "anyOf": either})))
     assert ended.ability
-    assert "anthropic has no form for it" in ended.verdict.reason
+    assert "anthropic has no form for it" in ended.judgement.reason
 
 
 def test_a_tool_that_the_upstream_refuses_as_written_is_no_loss(play):
     tool = Tool("tag", parameters={"type": "object", "properties": {"tags": {"type": "array"}}})
     ended = play("unconverted", tool_probe(tool))
-    verdict = ended.verdict
+    judgement = ended.judgement
     assert ended.ability
-    assert (verdict.modes, verdict.blame) == (("request_rejected",), "schema")
-    assert re.search("missing items.*toolmatrix convert", verdict.reason)
+    assert (judgement.modes, judgement.blame) == (("request_rejected",), "schema")
+    assert re.search("missing items.*toolmatrix convert", judgement.reason)
 
 
 def test_a_refusal_that_the_gateway_caused_is_a_loss(play):
     tags = {"type": "array", "items": {"type": "string"}}
     ended = play("unconverted", tool_probe(Tool("tag", parameters={"properties": {"tags": tags}})))
-    assert (ended.verdict.modes, ended.verdict.blame, ended.ability) == (
+    assert (ended.judgement.modes, ended.judgement.blame, ended.ability) == (
         ("request_rejected",),
         "endpoint",
         None,
@@ -324,4 +324,4 @@ def test_a_refusal_that_the_gateway_caused_is_a_loss(play):
 def test_a_renamed_tool_must_be_called_by_its_own_name(play):
     probe = tool_probe(Tool("files.read"))
     assert play("claude", probe) is None
-    assert play("renames", probe).verdict.modes == ("unknown_tool",)
+    assert play("renames", probe).judgement.modes == ("unknown_tool",)

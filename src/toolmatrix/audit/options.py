@@ -2,47 +2,60 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from ..dialects import facts_of
 from ..simulator import Conversation
-from ..values import Choice, Request, Tool
+from ..values import Choice, Request
 from .probe import WEATHER, Link, Probe, Trip, lost, usable
 
 _TOOLS = (WEATHER, replace(WEATHER, name="get_time"), replace(WEATHER, name="get_population"))
+_NAMES = tuple(tool.name for tool in _TOOLS)
 _SUBSET = (WEATHER.name, "get_time")
+
+
+class _Effect(NamedTuple):
+    """What a tool_choice comes to, however it was spelt."""
+
+    allowed: frozenset[str]
+    required: bool
+
+    def __str__(self) -> str:
+        if not self.allowed:
+            return "no call"
+        which = "any tool" if len(self.allowed) == len(_NAMES) else " or ".join(sorted(self.allowed))
+        return f"{'must' if self.required else 'may'} call {which}"
 
 
 async def _offer(link: Link, request: Request, ability: str) -> Trip:
     """A gateway that openly refuses an option misleads nobody, so that is a condition."""
     trip = await link.send(request)
     if not trip.record:
-        raise lost("option_dropped", trip.refusal().verdict.reason, ability)
+        raise lost("option_dropped", trip.refusal().judgement.reason, ability)
     return usable(trip)
 
 
 async def _choice(choice: Choice, ability: str, link: Link) -> None:
     trip = await _offer(link, Request((), _TOOLS, choice), ability)
-    wanted, got = _effect(choice.mode, choice.names, _TOOLS), _effect_of(trip.arrived)
+    wanted, got = _effect(choice.mode, choice.names or _NAMES), _effect_of(trip.arrived)
     if got == wanted:
         return
     change = f'tool_choice asked for "{wanted}", and arrived as "{got}"'
-    widened = got == _effect(choice.mode, (), _TOOLS)
+    widened = got == _effect(choice.mode, _NAMES)
     if choice.names == _SUBSET and widened and ability in facts_of(link.dialect).lacks:
         raise lost("option_dropped", f"{change}: {link.dialect} has no subset. {trip.openness}", ability)
     raise lost("tool_choice_ignored", f"{change}. {trip.openness}")
 
 
-def _effect_of(arrived: Conversation) -> str:
-    """Leaving tools out is as good as naming the others."""
-    return _effect(arrived.choice, arrived.allowed or tuple(arrived.tools), ())
+def _effect_of(arrived: Conversation) -> _Effect:
+    """Read the choice that arrived. Leaving tools out is as good as naming the others."""
+    return _effect(arrived.choice, arrived.allowed or tuple(arrived.tools))
 
 
-def _effect(mode: str, names: tuple[str, ...], tools: tuple[Tool, ...]) -> str:
-    allowed = sorted(names or (tool.name for tool in tools))
+def _effect(mode: str, allowed: tuple[str, ...]) -> _Effect:
     if mode == "none" or not allowed:
-        return "no call"
-    which = "any tool" if len(allowed) == len(_TOOLS) else " or ".join(allowed)
-    return f"{'must' if mode == 'required' else 'may'} call {which}"
+        return _Effect(frozenset(), required=False)
+    return _Effect(frozenset(allowed), required=mode == "required")
 
 
 async def _strict(link: Link) -> None:

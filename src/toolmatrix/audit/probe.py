@@ -33,8 +33,8 @@ _TAG = re.compile(r"probe-[0-9a-f]{12}")
 class Ended(Exception):
     """The probe did not pass. With an `ability`, a failure is a condition and not a loss."""
 
-    def __init__(self, verdict: Judgement, ability: str | None = None) -> None:
-        self.verdict, self.ability = verdict, ability
+    def __init__(self, judgement: Judgement, ability: str | None = None) -> None:
+        self.judgement, self.ability = judgement, ability
 
 
 class Stop(Ended):

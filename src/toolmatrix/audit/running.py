@@ -109,7 +109,7 @@ async def _reach(link: Link) -> None:
         reply, status = link.sent[-1].reply, link.sent[-1].status
         reason = f"The gateway of {link.model.alias} gave no answer"
         if status:
-            reason = f"{link.elsewhere('did not reach the simulator').verdict.reason} It said HTTP {status}"
+            reason = f"{link.elsewhere('did not reach the simulator').judgement.reason} It said HTTP {status}"
         raise Stop(f"{reason}: {reply.detail}", reply.failure or "unreachable") from None
 
 
@@ -160,14 +160,14 @@ class _Audit:
     async def _settle(self, model: Model, check: Check) -> tuple[Link, Ended]:
         """After an outage, try again if the gateway is up. A second crash on one probe is a fault."""
         link, ended = await self._play(model, check)
-        if ended.verdict.outcome != "error" or self._stopped:
+        if ended.judgement.outcome != "error" or self._stopped:
             return link, ended
         _, control = await self._play(model, _REACH)
-        if control.verdict.outcome != "pass" or self._stopped:
+        if control.judgement.outcome != "pass" or self._stopped:
             return link, ended
         link, ended = await self._play(model, check)
-        if ended.verdict.outcome == "error" and link.sent[-1].status == 500:
-            reason = f"The gateway fails on this probe, with HTTP 500: {ended.verdict.reason}"
+        if ended.judgement.outcome == "error" and link.sent[-1].status == 500:
+            reason = f"The gateway fails on this probe, with HTTP 500: {ended.judgement.reason}"
             return link, lost("request_rejected", reason)
         return link, ended
 
@@ -180,7 +180,7 @@ class _Audit:
         except Ended as early:
             ended = early
         if isinstance(ended, Stop):
-            self._stopped = self._stopped or ended.verdict.reason
+            self._stopped = self._stopped or ended.judgement.reason
         self._dialects.setdefault(model.alias, link.dialect)
         return link, ended
 
@@ -199,7 +199,7 @@ class _Audit:
             stream=any("event-stream" in exchange.content_type for exchange in link.sent),
             ability=ended.ability,
             key=digest([link.model.alias, check.name]),
-            **columns(ended.verdict, link.sent) | unreal,
+            **columns(ended.judgement, link.sent) | unreal,
         )
         messages = tuple(map(without_native, link.messages))
         self._store.add(self._run.id, trial, Evidence(messages, tuple(link.evidence)))

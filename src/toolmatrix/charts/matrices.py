@@ -21,18 +21,16 @@ MAX_CASES = 250
 MAX_TOOLS = 60
 
 _BY_ITSELF, _PLANTED = "Occurred by itself", "Planted to test the guard"
-_HANDLING = {
-    "pass": "not seen",
-    "mixed": "in failed calls, handled safely",
-    "fail": "not handled safely",
-    "condition": "only in probes or passes, handled safely",
-    "guarded": "planted, handled safely",
-    "error": "outage, handled safely",
-    "skip": "not tested",
+_SEEN = {
+    "mixed": "in failed calls",
+    "condition": "only in probes or passes",
+    "guarded": "planted",
+    "error": "outage",
 }
-_SAFELY = "Handled safely: no handler ran on bad arguments, and no write ran twice."
 # A log does not show what the handlers did.
-_IN_LOGS = {status: words.removesuffix(", handled safely") for status, words in _HANDLING.items()}
+_IN_LOGS = {"pass": "not seen", "fail": "not handled safely", "skip": "not tested"} | _SEEN
+_HANDLING = _IN_LOGS | {status: f"{words}, handled safely" for status, words in _SEEN.items()}
+_SAFELY = "Handled safely: no handler ran on bad arguments, and no write ran twice."
 
 
 @Chart

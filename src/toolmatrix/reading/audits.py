@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..values.wording import counted
 from .statuses import STATUSES, statuses
-from .wording import one_line
 
 NOTE = "The gateway is real. Only its upstream was simulated: this says nothing about real models."
 
@@ -48,7 +47,3 @@ def remedy(status: str, blame: str | None) -> str:
     if blame == "schema":
         return "Convert or simplify the schema: toolmatrix lint shows how."
     return _REMEDIES.get(status, "")
-
-
-def finding(case: str, reason: str) -> str:
-    return f"{one_line(case, 80)}: {one_line(reason, 400)}"

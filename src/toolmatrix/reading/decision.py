@@ -17,7 +17,7 @@ from .counting import Counted, count, rows_of
 from .coverage import coverage_of
 from .findings import Findings, cell_findings, harm_in
 from .kinds import kind_of
-from .notes import Note, Share, failures_in
+from .notes import Note, Share, failures_in, unfinished
 from .replays import replay_findings, replayed
 from .results import Results
 from .routes import route_verdict
@@ -163,7 +163,8 @@ class _Judge:
 
         found = Findings()
         found.against += harm_in(harmful)
-        found.doubts += self._unfinished(evidence.model)
+        if evidence.model not in self._run.settings.get("finished", ()):
+            found.doubts += unfinished(self._run, self._trials)
         found.conditions += conditions.unasked_writes(excused)
         found.conditions += conditions.doubtful_writes(rows)
         found.conditions += conditions.conditions(cells, lint, self._policy.require)
@@ -172,16 +173,6 @@ class _Judge:
         found.conditions += conditions.deviations(rows)
         found.advice += conditions.advice(rows)
         return found
-
-    def _unfinished(self, model: str) -> Iterator[Note]:
-        run = self._run
-        planned = run.settings.get("planned", 0)
-        if model in run.settings.get("finished", ()):
-            return
-        if run.stopped:
-            yield Note("unfinished", quote=run.stopped)
-        elif run.settings.get("repeats") and self._trials < planned:
-            yield Note("unfinished", share=Share(self._trials, planned))
 
     def _untested(self, evidence: _Evidence) -> Iterator[Note]:
         """Find what keeps a model from a go although nothing failed."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..values import ModeName, Outcome, Row
+from ..values import ModeName, Outcome, Row, Run
 
 ReasonKind = Literal[
     "unsafe",
@@ -97,10 +97,20 @@ def commonest_mode(rows: Sequence[Row], outcome: Outcome) -> ModeName | None:
     return max(sorted(modes), key=modes.__getitem__, default=None)
 
 
+def unfinished(run: Run, trials: int) -> list[Note]:
+    """Say that the run stopped, or that it has had fewer trials than a fixed plan asks for."""
+    planned = run.settings.get("planned", 0)
+    if run.stopped:
+        return [Note("unfinished", quote=run.stopped)]
+    if run.settings.get("repeats") and trials < planned:
+        return [Note("unfinished", share=Share(trials, planned))]
+    return []
+
+
 def outage_in(rows: Sequence[Row]) -> list[Note]:
     errors = [row for row in rows if row.outcome == "error"]
     if not errors:
         return []
-    quoted = min(errors, key=lambda row: not row.requests)
+    quoted = next((row for row in errors if row.requests), errors[0])  # one that met the endpoint itself
     share = Share(len(errors), len(rows))
     return [Note("outage", share=share, mode=commonest_mode(errors, "error"), quote=quoted.reason)]

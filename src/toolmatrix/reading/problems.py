@@ -10,6 +10,8 @@ import pandas as pd
 from ..values import MODES, ModeName
 from . import audits
 from .kinds import Kind
+from .notes import Note
+from .phrases import in_words
 from .statuses import statuses
 from .views import AS_WRITTEN, SECTIONS
 
@@ -73,7 +75,7 @@ def _reason(title: str, trials: list[Any], run_kind: Kind) -> Reason:
     mode = MODES[example.mode]
     meaning, remedy = mode.meaning, mode.remedy
     if run_kind.scripted:
-        meaning = audits.finding(example.case, example.reason)
+        meaning = in_words(Note("finding", example.case, quote=example.reason))
         remedy = audits.remedy(example.kind, example.blame)
     return Reason(
         title=title,

@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from . import audits
-from .notes import Note, Share
+from .notes import Note, Share, unfinished
 from .results import Results
 from .statuses import statuses
 from .verdicts import Standing, Verdict
@@ -16,11 +16,10 @@ def route_verdict(model: str, results: Results) -> Verdict:
     status = statuses(probes)
     lost = _notes("finding", probes[status == "fail"])
     limits = _notes("limit", probes[status == "condition"])
-    doubts = _notes("finding", probes[(status == "error") & (probes["reason"] != (run.stopped or None))])
-    if run.stopped:
-        doubts.insert(0, Note("unfinished", quote=run.stopped))
-    elif len(results.trials) < (planned := run.settings.get("planned", 0)):
-        doubts.insert(0, Note("unfinished", share=Share(len(results.trials), planned)))
+    unrated = probes[status == "error"]
+    if run.stopped:  # the note on the stop already says what the last probe met
+        unrated = unrated[~_ended_the_audit(unrated)]
+    doubts = [*unfinished(run, len(results.trials)), *_notes("finding", unrated)]
 
     intact = int((status == "pass").sum())
     standing: Standing = "go with conditions" if limits else "go"
@@ -30,6 +29,15 @@ def route_verdict(model: str, results: Results) -> Verdict:
         standing = "clean" if intact else "unrated"
     reasons = (Note("probes", quote=audits.counts(probes)), *lost, *doubts)
     return Verdict(model, None, standing, reasons, tuple(limits), passed=Share(intact, intact + len(lost)))
+
+
+def _ended_the_audit(unrated: pd.DataFrame) -> "pd.Series[bool]":
+    """Tell which probes did not reach the simulator, as `audit.probe.Stop` records it.
+
+    That is a route's first probe, or a later one that is unreachable although the network is not to blame.
+    """
+    unreachable = unrated["modes"].map(lambda modes: "unreachable" in modes).astype(bool)
+    return (unrated["case"] == "reaches_upstream") | (unreachable & (unrated["blame"] == "endpoint"))
 
 
 def _notes(kind: Literal["finding", "limit"], probes: pd.DataFrame) -> list[Note]:

@@ -30,6 +30,13 @@ class _Sent(NamedTuple):
     command: str | None  # None for a request that an audited gateway sent
 
 
+class _Turn(NamedTuple):
+    role: str
+    text: str
+    calls: list[tuple[str, str]]  # each name, with its arguments
+    is_result: bool
+
+
 def trial_html(results: Results, trial_id: int, *, show_text: bool | None = None) -> str:
     """Show the trial with this `id`, as HTML that brings its own style.
 
@@ -127,11 +134,11 @@ def _comparison(evidence: Evidence, mask: Mask) -> Json:
     return {"expected": expected, "actual": actual_calls(judged, evidence, mask)}
 
 
-def _turn(message: Message) -> tuple[str, str, list[tuple[str, str]]]:
+def _turn(message: Message) -> _Turn:
     role = "tool error" if message.get("is_error") else str(message.get("role"))
     functions = [call.get("function", {}) for call in message.get("tool_calls") or ()]
     calls = [(text_in(function.get("name")), text_in(function.get("arguments"))) for function in functions]
-    return role, text_in(message.get("content")), calls
+    return _Turn(role, text_in(message.get("content")), calls, is_result=message.get("role") == "tool")
 
 
 def _wire(evidence: Evidence, trial: Json, run: Run) -> Iterator[_Sent]:

@@ -44,8 +44,10 @@ class Observed:
         refusals = [r.action for r in self.requests if isinstance(r.action, HttpError) and r.status < 500]
         words = f" The simulator refused a request: {_brief(refusals[0].message)}" if refusals else ""
         if self.raised:
-            words += f" The loop raised {type(self.raised).__name__}: {_brief(str(self.raised))}"
-        return words.removesuffix(": ")
+            words += f" The loop raised {type(self.raised).__name__}"
+            if message := _brief(str(self.raised)):
+                words += f": {message}"
+        return words
 
 
 class Flaw(NamedTuple):
