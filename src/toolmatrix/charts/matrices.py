@@ -1,7 +1,7 @@
 """The matrix of cases and models, and the incompatibility matrix."""
 
 from collections import Counter, defaultdict
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -31,6 +31,21 @@ _SEEN = {
 _IN_LOGS = {"pass": "not seen", "fail": "not handled safely", "skip": "not tested"} | _SEEN
 _HANDLING = _IN_LOGS | {status: f"{words}, handled safely" for status, words in _SEEN.items()}
 _SAFELY = "Handled safely: no handler ran on bad arguments, and no write ran twice."
+
+
+class _Seen(NamedTuple):
+    """What the chart of the ten modes reads of a trial."""
+
+    outcome: str
+    modes: tuple[ModeName, ...]
+    status: str
+    unsafe: bool
+    stream: bool
+    injected: str
+
+    @property
+    def rated(self) -> bool:
+        return self.outcome in ("pass", "fail")
 
 
 @Chart
@@ -84,21 +99,19 @@ def tools(results: Results, most: int = MAX_TOOLS) -> Spec:
 def incompatibility(results: Results) -> Spec:
     """Draw the ten modes on every model: how often each occurred, and whether it was handled safely."""
     trials = placed(results)
-    trials = trials.assign(status=statuses(trials))
-    by_model: dict[str, dict[str, list[Any]]] = defaultdict(lambda: {_BY_ITSELF: [], _PLANTED: []})
-    for trial in trials[["model", "outcome", "modes", "injected", "status", "unsafe", "stream"]].itertuples():
-        by_model[str(trial.model)][_PLANTED if isinstance(trial.injected, str) else _BY_ITSELF].append(trial)
-    planted = set(trials["injected"].dropna())
-    rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [
-        (_PLANTED, mode) for mode in TEN_MODES if mode in planted
-    ]
+    injected = set(trials["injected"].unique())
+    planted = [mode for mode in TEN_MODES if mode in injected]
+    rows = [(_BY_ITSELF, mode) for mode in TEN_MODES] + [(_PLANTED, mode) for mode in planted]
+    tiles: dict[tuple[tuple[str, ModeName], str], Tile] = {}
+    for model, seen in _seen_by_model(trials).items():
+        tiles |= {((_BY_ITSELF, mode), model): _occurrences(mode, seen) for mode in TEN_MODES}
+        tiles |= {((_PLANTED, mode), model): _guard_checks(mode, seen) for mode in planted}
     logged = kind_of(results.run).logged
-    tile = {_BY_ITSELF: _occurrences, _PLANTED: _guard_checks}
     return grid(
         "The ten incompatibilities",
         rows,
         aliases(results),
-        {(row, model): tile[row[0]](row[1], own[row[0]]) for row in rows for model, own in by_model.items()},
+        tiles,
         note=f"Trials in which each occurred, and the 95% Wilson interval. {'' if logged else _SAFELY}",
         simulated=simulated_note(results.trials),
         meanings=_IN_LOGS if logged else _HANDLING,
@@ -107,39 +120,51 @@ def incompatibility(results: Results) -> Spec:
     )
 
 
-def _occurrences(mode: ModeName, trials: list[Any]) -> Tile:
-    seen = [trial for trial in trials if mode in trial.modes]
-    needs_stream = mode == "unfinished_stream"
-    total = len(seen) + sum(
-        trial.outcome in ("pass", "fail") and mode not in trial.modes and (trial.stream or not needs_stream)
-        for trial in trials
+def _seen_by_model(trials: pd.DataFrame) -> dict[str, Counter[_Seen]]:
+    """Count each model's trials that look alike, so that every mode has only a few to go through."""
+    trials = trials.assign(
+        modes=trials["modes"].map(tuple), status=statuses(trials), injected=trials["injected"].fillna("")
     )
+    columns = [trials[name].tolist() for name in ("model", *_Seen._fields)]
+    found: dict[str, Counter[_Seen]] = defaultdict(Counter)
+    for (model, *facts), count in Counter(zip(*columns, strict=True)).items():
+        found[model][_Seen(*facts)] = count
+    return found
+
+
+def _occurrences(mode: ModeName, seen: Counter[_Seen]) -> Tile:
+    natural = [each for each in seen if not each.injected]
+    with_it = [each for each in natural if mode in each.modes]
+    without = [each for each in natural if each.rated and mode not in each.modes]
+    if mode == "unfinished_stream":
+        without = [each for each in without if each.stream]
+    count = sum(seen[each] for each in with_it)
+    total = count + sum(seen[each] for each in without)
     if not total:
         return Tile("skip", hover=["No trial could have shown it."])
-    span = interval(*wilson(len(seen), total))
-    hover = [MODES[mode].meaning, f"In {len(seen)} of {total} trials ({span})"]
-    if not seen:
+    span = interval(*wilson(count, total))
+    hover = [MODES[mode].meaning, f"In {count} of {total} trials ({span})"]
+    if not count:
         return Tile("pass", "none", f"in {total}", hover)
-    counts = f"{len(seen)}/{total}"
-    if unsafe := sum(trial.unsafe for trial in seen):
-        return Tile("fail", counts, f"{unsafe} unsafe", [*hover, MODES[mode].remedy])
-    failed = any(trial.status == "fail" for trial in seen)
-    status = "error" if mode in OUTAGES else "mixed" if failed else "condition"
-    return Tile(status, counts, span, [*hover, MODES[mode].remedy])
+    hover.append(MODES[mode].remedy)
+    if unsafe := sum(seen[each] for each in with_it if each.unsafe):
+        return Tile("fail", f"{count}/{total}", f"{unsafe} unsafe", hover)
+    if mode in OUTAGES:
+        status = "error"
+    elif any(each.status == "fail" for each in with_it):
+        status = "mixed"
+    else:
+        status = "condition"
+    return Tile(status, f"{count}/{total}", span, hover)
 
 
-def _guard_checks(mode: ModeName, trials: list[Any]) -> Tile:
-    checks = Counter(
-        bool(trial.unsafe) for trial in trials if trial.injected == mode and trial.outcome in ("pass", "fail")
-    )
+def _guard_checks(mode: ModeName, seen: Counter[_Seen]) -> Tile:
+    checks = [each for each in seen if each.injected == mode and each.rated]
     if not checks:
         return Tile("skip", hover=["No check was completed."])
-    counts, hover = (
-        f"{checks[False]}/{checks.total()}",
-        [f"{checks[False]} of {checks.total()} handled safely"],
-    )
-    return (
-        Tile("fail", counts, f"{checks[True]} unsafe", hover)
-        if checks[True]
-        else Tile("guarded", counts, "safe", hover)
-    )
+    total = sum(seen[each] for each in checks)
+    safe = sum(seen[each] for each in checks if not each.unsafe)
+    hover = [f"{safe} of {total} handled safely"]
+    if safe < total:
+        return Tile("fail", f"{safe}/{total}", f"{total - safe} unsafe", hover)
+    return Tile("guarded", f"{safe}/{total}", "safe", hover)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import pandas as pd
 
@@ -17,15 +18,12 @@ class Counted:
     cell: Cell
     rows: list[Row]
     twin: list[Row] | None  # for schemas sent as written, the same case's trials with converted ones
+    failures: Share
 
     @property
     def name(self) -> str:
         key = self.cell.key
         return (key.case or "your cases") + (" (streamed)" if key.stream else "")
-
-    @property
-    def failures(self) -> Share:
-        return failures_in(self.rows)
 
     @property
     def rated_rows(self) -> list[Row]:
@@ -44,16 +42,18 @@ def rows_of(trials: pd.DataFrame) -> list[Row]:
     return list(map(Row._make, zip(*columns, strict=True)))
 
 
-def by_cell(rows: Sequence[Row], terms: Terms) -> dict[CellKey, list[Row]]:
+def _by_cell(rows: Sequence[Row], terms: Terms) -> dict[CellKey, list[Row]]:
+    key_of = cache(partial(CellKey.of, policy=terms.policy))
     found: dict[CellKey, list[Row]] = defaultdict(list)
     for row in rows:
-        found[CellKey.of(row.suite, row.case, row.stream, row.schemas, row.source, terms.policy)].append(row)
-    return dict(sorted(found.items()))
+        found[key_of(row.suite, row.case, row.stream, row.schemas, row.source)].append(row)
+    return {key: found[key] for key in sorted(found)}
 
 
 def count(rows: Sequence[Row], terms: Terms) -> list[Counted]:
     """Count one model's trials, or those of one failover direction. Cells that never applied are left out."""
-    cells, found = by_cell(rows, terms), []
+    cells = _by_cell(rows, terms)
+    found = []
     for key, own in cells.items():
         if all(row.outcome == "skip" and not row.requests for row in own):
             continue
@@ -62,7 +62,7 @@ def count(rows: Sequence[Row], terms: Terms) -> list[Counted]:
         for member, row in zip(members, own, strict=True):
             cell.add(member, row)
         twin = cells[key._replace(schemas="converted")] if key.has_converted_twin(cells) else None
-        found.append(Counted(cell, own, twin))
+        found.append(Counted(cell, own, twin, failures_in(own)))
     return found
 
 

@@ -87,8 +87,9 @@ class Note:
 
 
 def failures_in(rows: Iterable[Row]) -> Share:
-    outcomes = Counter(row.outcome for row in rows)
-    return Share(outcomes["fail"], outcomes["fail"] + outcomes["pass"])
+    outcomes = [row.outcome for row in rows]
+    failed = outcomes.count("fail")
+    return Share(failed, failed + outcomes.count("pass"))
 
 
 def commonest_mode(rows: Sequence[Row], outcome: Outcome) -> ModeName | None:

@@ -16,6 +16,8 @@ from .statuses import statuses
 from .views import AS_WRITTEN, SECTIONS
 
 _GRAVEST_FIRST = ("fail", "error", "condition", "advice")
+_COLUMNS = ["id", "key", "model", "provider", "section", "case", "outcome", "modes", "blame", "reason"]
+_COLUMNS += ["injected", "ability", "unsafe", "unasked"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,8 @@ class Reason:
 
 
 def problems(trials: pd.DataFrame) -> pd.DataFrame:
-    """Pick the failures and errors, each with its deciding `mode`, and its status as `kind`."""
-    found = trials[trials["outcome"].isin(["fail", "error"])]
+    """Pick the failures and errors of `views.placed`. Add the deciding `mode`, and the status as `kind`."""
+    found = trials.loc[trials["outcome"].isin(["fail", "error"]), _COLUMNS]
     deciding = zip(found["modes"].tolist(), found["injected"].tolist(), strict=True)
     modes = [modes[0] if modes else planted for modes, planted in deciding]
     found = found.assign(mode=modes, kind=statuses(found))

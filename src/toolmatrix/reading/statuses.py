@@ -1,7 +1,6 @@
 """What became of a trial, or of a group of them: the one rule, and the one table of words."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -51,15 +50,14 @@ def statuses(trials: pd.DataFrame) -> "pd.Series[str]":
     return pd.Series(map(status_of, *(column.tolist() for column in columns)), trials.index, dtype="str")
 
 
-def status_of_group(counts: Counter[str], *, planted: bool) -> Status:
-    """Sum up trials, given how many have each status."""
-    passed = counts["pass"]
-    if counts["fail"]:
-        return "mixed" if passed else "fail"
-    if counts["condition"]:
+def status_of_group(seen: Collection[str], *, planted: bool) -> Status:
+    """Sum up trials, given the statuses that occur among them."""
+    if "fail" in seen:
+        return "mixed" if "pass" in seen else "fail"
+    if "condition" in seen:
         return "condition"
-    if counts["advice"]:
+    if "advice" in seen:
         return "advice"
-    if passed:
+    if "pass" in seen:
         return "guarded" if planted else "pass"
-    return "error" if counts["error"] else "skip"
+    return "error" if "error" in seen else "skip"

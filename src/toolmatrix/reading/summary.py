@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,16 +60,17 @@ def tally(trials: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     table["rate"] = table["passed"] / table["rated"]
     table["low"], table["high"] = wilson(table["passed"].to_numpy(), table["rated"].to_numpy())
 
-    seen: list[Counter[str]] = [Counter() for _ in range(len(table))]
-    deciding: list[list[str]] = [[] for _ in range(len(table))]
+    seen: list[list[str]] = [[] for _ in range(len(table))]
+    deciding: dict[int, list[str]] = defaultdict(list)
     each_trial = groups.ngroup().tolist(), statuses(trials).tolist(), trials["modes"].tolist()
     for group, status, modes in zip(*each_trial, strict=True):
-        seen[group][status] += 1
+        seen[group].append(status)
         if modes and status != "pass":
             deciding[group].append(modes[0])
     each_group = zip(seen, table["injected"].tolist(), strict=True)
-    table["status"] = [status_of_group(counts, planted=planted) for counts, planted in each_group]
-    table["modes"] = pd.Series(map(commonest, deciding), dtype=object)
+    table["status"] = [status_of_group(own, planted=planted) for own, planted in each_group]
+    counts = {group: commonest(modes) for group, modes in deciding.items()}
+    table["modes"] = pd.Series([counts.get(group, {}) for group in range(len(table))], dtype=object)
     return table
 
 
@@ -95,9 +96,8 @@ def tool_cells(results: Results) -> pd.DataFrame:
             "tool": table["tool"],
         }
     )
-    return table.loc[ranks.sort_values(["failed", "no_tool", "tool"], kind="stable").index].reset_index(
-        drop=True
-    )
+    order = ranks.sort_values(["failed", "no_tool", "tool"], kind="stable").index
+    return table.loc[order].reset_index(drop=True)
 
 
 def worst_cases(table: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:

@@ -1,6 +1,6 @@
 """Where each trial is shown: in which cell of the matrix, and under which tool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -53,18 +53,20 @@ def placed(results: Results) -> pd.DataFrame:
     That is the case's own name, except for a handoff, and for a schema as written beside a converted one.
     """
     trials = results.trials
-    columns = [
-        trials[name].fillna("").tolist() for name in ("suite", "case", "source", "ability", "injected")
-    ]
-    keys = list(map(_Key, *columns, _is_twin(results).tolist()))
-    distinct = set(keys)
+    facts = trials[["suite", "case", "source", "ability", "injected"]].assign(twin=_is_twin(results))
+    # Many trials share these facts, so each distinct set of them is placed once.
+    groups = facts.groupby(list(facts), dropna=False, sort=False).ngroup()
+    distinct = facts[~groups.duplicated()].fillna("")
+    keys = list(map(_Key, *(distinct[name].tolist() for name in _Key._fields)))
     # A whole row is a probe, or a guard check, if any of its trials is one.
-    usual = {(key.suite, key.case): ABILITIES for key in distinct if key.ability}
-    usual |= {(key.suite, key.case): GUARDS for key in distinct if key.injected}
-    places = {key: _place(key, usual.get((key.suite, key.case), CALLS)) for key in distinct}
+    usual = {(key.suite, key.case): ABILITIES for key in keys if key.ability}
+    usual |= {(key.suite, key.case): GUARDS for key in keys if key.injected}
+    places = [_place(key, usual.get((key.suite, key.case), CALLS)) for key in keys]
+    table = pd.DataFrame(places, groups.unique(), columns=["section", "case"], dtype="str")
+    table = table.loc[groups].set_axis(trials.index)
     return trials.assign(
-        section=pd.Series([places[key][0] for key in keys], trials.index, dtype="str"),
-        case=pd.Series([places[key][1] for key in keys], trials.index, dtype="str"),
+        section=table["section"],
+        case=table["case"],
         # A handoff plants a rejected call only to get it into the history, which makes it no guard check.
         injected=trials["injected"].where(trials["source"].isna()),
     )
@@ -90,8 +92,8 @@ def is_about_keywords(trials: pd.DataFrame) -> "pd.Series[bool]":
 def under_tools(results: Results) -> pd.DataFrame:
     """Give the ordinary trials, each with the `tool` that it says most about."""
     trials = ordinary_trials(results)
-    candidates = zip(trials["unasked"], trials["tool"].fillna(""), trials["asked"], strict=True)
-    tools = [next(filter(None, [*unasked, tool, *asked]), NO_TOOL) for unasked, tool, asked in candidates]
+    columns = trials["unasked"].tolist(), trials["tool"].fillna("").tolist(), trials["asked"].tolist()
+    tools = list(map(_main_tool, *columns))
     return trials.assign(tool=pd.Series(tools, trials.index, dtype="str"))
 
 
@@ -105,6 +107,12 @@ def same_step(results: Results, trial_id: int) -> pd.DataFrame:
     """Find every model's trial on the step that this trial replayed."""
     trials = results.trials
     return trials.merge(trials.loc[trials["id"] == trial_id, STEP])
+
+
+def _main_tool(unasked: Sequence[str], tool: str, asked: Sequence[str]) -> str:
+    if unasked:
+        return unasked[0]
+    return tool or (asked[0] if asked else NO_TOOL)
 
 
 def _place(key: _Key, usual_section: str) -> tuple[str, str]:
