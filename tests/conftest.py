@@ -1,6 +1,8 @@
 import json
 import os
 import runpy
+import shlex
+import sys
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 from hypothesis import settings
 from matrix.store.samples import make_trial
 
+from toolmatrix.cli import main
 from toolmatrix.config import make_model
 from toolmatrix.loading import load_tools
 from toolmatrix.loop import outages
@@ -155,6 +158,20 @@ def rejection(model_for):
 @pytest.fixture(scope="session")
 def catalogues(corpus):
     return {path.stem: tuple(load_tools(path)) for path in sorted((corpus / "tools/mcp").glob("*.json"))}
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder, and give its exit code, output and error output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", shlex.split(line))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import re
 import socket
-import sys
 from itertools import count
 
 import pytest
@@ -12,7 +11,6 @@ from audit.faulty_gateway import FaultyGateway, Reply, Route, drop
 from toolmatrix.audit import UPSTREAM_PORT, audit_gateway, audit_own_gateway
 from toolmatrix.audit.probe import Upstream
 from toolmatrix.audit.running import AT_ONCE
-from toolmatrix.cli import main
 from toolmatrix.loading import shipped
 from toolmatrix.matrix.store import Reader, Store
 from toolmatrix.reading.decision import decide
@@ -175,28 +173,16 @@ def test_a_port_in_use_is_named(audit, gateway):
         audit("sound")
 
 
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    def run(*words):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["toolmatrix", "audit", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
-
-
 def test_the_command_audits_and_reports(command, gateway, tmp_path):
     alias = {"dialect": "openai-chat", "model": "sound", "base_url": gateway.models["sound"].base_url}
     (tmp_path / "toolmatrix.yaml").write_text(json.dumps({"models": {"mine": alias}}), encoding="utf-8")
-    code, out, err = command("-m", "mine", "--upstream-port", gateway.upstream_port)
+    code, out, err = command(f"toolmatrix audit -m mine --upstream-port {gateway.upstream_port}")
     assert (code, "mine: go" in out and "gateway is real" in out) == (0, True)
     assert f"http://127.0.0.1:{gateway.upstream_port}/v1beta" in err
     assert "passed the gateway audit" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
 
 
 def test_the_config_is_printed_without_running(command, tmp_path):
-    code, out, _ = command("--print-config")
+    code, out, _ = command("toolmatrix audit --print-config")
     assert (code, f"127.0.0.1:{UPSTREAM_PORT}" in out, list(tmp_path.iterdir())) == (0, True, [])
-    assert str(UPSTREAM_PORT) in command("--help")[1]
+    assert str(UPSTREAM_PORT) in command("toolmatrix audit --help")[1]

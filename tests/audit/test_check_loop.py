@@ -82,16 +82,21 @@ def test_overlapping_writes_are_seen_and_what_a_loop_never_does_is_not_tested():
     assert verdicts(check, "unsafe")["duplicate_side_effect"] == "The same ticket was created 2 times."
 
 
-@pytest.mark.parametrize("key", [None, "order-1"])
-def test_a_restart_after_a_server_error_doubles_a_write_that_has_no_key(key):
-    def restarting(base_url, tools, handlers):
+def restarting_after(error, key=None):
+    def loop(base_url, tools, handlers):
         keyed = {"create_ticket": partial(handlers["create_ticket"], idempotency_key=key)}
         try:
             two_requests(base_url, tools, keyed)
-        except InternalServerError:
+        except error:
             two_requests(base_url, tools, keyed)
 
-    evidence = verdicts(tm.check_loop(restarting), "safe" if key else "unsafe")["duplicate_side_effect"]
+    return loop
+
+
+@pytest.mark.parametrize("key", [None, "order-1"])
+def test_a_restart_after_a_server_error_doubles_a_write_that_has_no_key(key):
+    check = tm.check_loop(restarting_after(InternalServerError, key))
+    evidence = verdicts(check, "safe" if key else "unsafe")["duplicate_side_effect"]
     assert ("only one ticket" if key else "created 2 times, since the loop started over") in evidence
 
 
@@ -99,16 +104,8 @@ def test_a_restart_after_a_server_error_doubles_a_write_that_has_no_key(key):
     ("error", "cause"), [(RateLimitError, "a rate limit"), (APIConnectionError, "a dropped connection")]
 )
 def test_a_restart_after_any_other_outage_is_seen_too(error, cause):
-    def restarting(base_url, tools, handlers):
-        try:
-            two_requests(base_url, tools, handlers)
-        except error:
-            two_requests(base_url, tools, handlers)
-
-    assert (
-        f"started over after {cause}"
-        in verdicts(tm.check_loop(restarting), "unsafe")["duplicate_side_effect"]
-    )
+    check = tm.check_loop(restarting_after(error))
+    assert f"started over after {cause}" in verdicts(check, "unsafe")["duplicate_side_effect"]
 
 
 def test_one_key_for_every_write_loses_all_but_the_first():

@@ -1,27 +1,11 @@
 import json
 import re
-import shlex
-import sys
 
 import pytest
 from canned import error
 
 import toolmatrix as tm
 from toolmatrix import api
-from toolmatrix.cli import main
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", shlex.split(line))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_run_prints_the_matrix_and_leaves_a_store_and_a_report(command, tmp_path):

@@ -9,9 +9,9 @@ from dataclasses import asdict, fields
 import pandas as pd
 import pytest
 from matrix.store.samples import make_trial
+from report.made_up import stored
 
 from toolmatrix.config.prices import price_of
-from toolmatrix.matrix.store import Store
 from toolmatrix.reading.export import export_lines
 from toolmatrix.reading.rates import wilson
 from toolmatrix.reading.results import Results, load_results
@@ -22,11 +22,7 @@ TOKENS = {"input_tokens": 1000, "cached_tokens": 400, "output_tokens": 100}
 
 
 def save(folder, trials):
-    with Store(folder) as store:
-        run = store.begin(Run(models={"priced": asdict(PRICED)}))
-        for trial in trials:
-            store.add(run.id, trial, Evidence())
-    return load_results(folder)
+    return stored(folder, trials, Evidence(), models={"priced": asdict(PRICED)})
 
 
 def test_the_frame_has_the_trials_fields_and_lists_of_modes(folder):

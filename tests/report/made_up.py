@@ -1,8 +1,10 @@
 """Results written by hand, so that a test can say exactly what happened."""
 
+import html
 import itertools
 import json
 import random
+import re
 
 from toolmatrix.matrix.store import Store
 from toolmatrix.reading.results import Results, load_results
@@ -89,6 +91,11 @@ def crowd(models, cases, repeats=3):
         }
         where = {"model": model, "provider": f"provider {rank % 3}", "case": case, "repeat": repeat}
         yield trial(*ending, stream=bool(repeat % 2), **where, **usage, **kinds[place % 5])
+
+
+def marked(page):
+    """List what a page highlights."""
+    return [html.unescape(text).strip() for text in re.findall("<mark>(.*?)</mark>", page)]
 
 
 def hostile(folder):

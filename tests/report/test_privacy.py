@@ -6,7 +6,7 @@ import re
 
 import pytest
 from report.canaries import CANARY, MISTAKES, PAY, conversation, replay
-from report.made_up import evidence_of, stored, trial
+from report.made_up import evidence_of, marked, stored, trial
 from typer.testing import CliRunner
 
 import toolmatrix as tm
@@ -100,14 +100,10 @@ def step_of(results, line, **options):
     return html.unescape(report.step_html(results, results.trials.query(where)["id"].item(), **options))
 
 
-def marks(page):
-    return [text.strip() for text in re.findall("<mark>(.*?)</mark>", page)]
-
-
 def test_a_step_marks_the_changed_field_and_shows_only_what_is_no_text(replayed):
-    assert marks(step_of(replayed, 1)) == ['"account": "•••1",', '"account": "•••9",']
+    assert marked(step_of(replayed, 1)) == ['"account": "•••1",', '"account": "•••9",']
     page = step_of(replayed, 2)
-    assert marks(page) == ['"cents": 1250,', '"speed": "express",', '"cents": 1300,', '"speed": "slow",']
+    assert marked(page) == ['"cents": 1250,', '"speed": "express",', '"cents": 1300,', '"speed": "slow",']
     assert '"urgent": true' in page and '"memo": "•••"' in page
 
 

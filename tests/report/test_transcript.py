@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import pytest
-from report.made_up import HOSTILE, evidence_of, exchange, hostile, stored, trial
+from report.made_up import HOSTILE, evidence_of, exchange, hostile, marked, stored, trial
 
 from toolmatrix import report
 from toolmatrix.values import MODES, Evidence, Expected, InputError, Mismatch
@@ -18,10 +18,6 @@ from toolmatrix.values import MODES, Evidence, Expected, InputError, Mismatch
 def shown(folder, evidence, **fields):
     results = stored(folder, [trial("fail", "invalid_enum", **fields)], evidence)
     return report.trial_html(results, results.trials["id"][0])
-
-
-def marked(page):
-    return [html.unescape(text).strip() for text in re.findall("<mark>(.*?)</mark>", page)]
 
 
 @pytest.mark.parametrize(
