@@ -27,7 +27,7 @@ from .widgets.memory import Memory
 from .widgets.one_off import play_once
 from .widgets.own_plans import is_in
 
-BLOCKING_SECONDS = 3.0  # that a cell may keep Stop from working while live models are paid for
+BLOCKING_SECONDS = 3.0  # the longest that a cell may block the Stop button during a paid run
 
 _panel: Workbench | None = None  # one for each kernel, so that a run never loses its Stop button
 
@@ -84,8 +84,11 @@ async def results_when_done(panel: Workbench) -> Results:
 
 
 def results_of(panel: Workbench) -> Results:
-    """As `results_when_done`. No click is answered while this waits, so it leaves a long paid run going."""
-    from .api import run  # not above, or the panel would wait for the HTTP client to load
+    """Wait for results, as `results_when_done` does, but without `await`.
+
+    No click is answered meanwhile, not even Stop. So a long paid run raises, and goes on in the panel.
+    """
+    from .api import run  # imported late, so that the panel opens before the HTTP client has loaded
 
     if not attended():
         panel.results = results = run(panel.plan)
@@ -130,12 +133,13 @@ def conclude(results: Results, plan: Plan) -> None:
     if is_in(results, plan.out) and not (Path(plan.out).expanduser() / FILE_NAME).exists():
         write_report(results)
     decision = decide(results)
-    code = decision.exit_status(gate=plan.gate)
-    if code and plan.gate:
-        raise ToolmatrixError(f"The gate did not pass: {'no-go' if code == 1 else 'undecided'}.\n{decision}")
-    if code and not results.run.stopped:
+    if decision.exit_status(gate=plan.gate) == 0:
+        return
+    if plan.gate:
+        raise ToolmatrixError(f"The gate did not pass: {decision.outcome}.\n{decision}")
+    if not results.run.stopped:
         raise ToolmatrixError("Every trial was an outage or a skip, so nothing was measured.")
-    if code and not attended():
+    if not attended():
         raise ToolmatrixError(f"{results.run.stopped} Go on with `-p resume true`.")
 
 

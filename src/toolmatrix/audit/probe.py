@@ -1,4 +1,4 @@
-"""One probe's hold on both sides of the gateway, and the ways in which a probe can end."""
+"""What a probe uses to send through the gateway and to see what arrived, and how a probe ends."""
 
 import re
 import secrets
@@ -38,7 +38,7 @@ class Ended(Exception):
 
 
 class Stop(Ended):
-    """Nothing more may be sent, to any alias."""
+    """Nothing more may be sent, to any alias. `reading.routes` knows such a trial by its mode and blame."""
 
     def __init__(self, reason: str, mode: ModeName = "unreachable") -> None:
         super().__init__(Judgement("error", (mode,), "endpoint", reason))
@@ -74,7 +74,8 @@ class Upstream:
 
 
 def _tag_in(text: str) -> str:
-    return found[0] if (found := _TAG.search(text)) else ""
+    found = _TAG.search(text)
+    return found[0] if found else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +113,8 @@ class Trip:
 
 
 class Link:
+    """One probe's connection to both sides of the gateway. It keeps the traffic as evidence."""
+
     def __init__(self, model: Model, transport: Transport, upstream: Upstream, dialect: str = "") -> None:
         self.model = model
         self.dialect = dialect  # the upstream's, once a probe has reached it

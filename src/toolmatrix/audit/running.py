@@ -45,7 +45,7 @@ def audit_gateway(
     upstream_port: int = UPSTREAM_PORT,
     out: str | Path = "results",
 ) -> "Results":
-    """Each alias is a model on the gateway whose upstream is 127.0.0.1 at `upstream_port`.
+    """Audit a gateway. Each alias is a model on it whose upstream is 127.0.0.1 at `upstream_port`.
 
     If a probe does not get there, the audit ends at once and `results.run.stopped` says why.
     If `out` holds other results, the audit goes into its subfolder `audit`.
@@ -84,7 +84,7 @@ def audit_own_gateway(
 
 
 def _audit(plan: Plan, simulator: Simulator) -> "Results":
-    from ..reading.results import load_results
+    from ..reading.results import load_results  # pandas is slow to import, and only this step needs it
 
     folder = audit_folder(plan.out)
     return load_results(folder, wait_for(_Audit(plan, Upstream(simulator), folder).execute()))
@@ -100,7 +100,7 @@ def _listen(held: ExitStack, port: int) -> Simulator:
 
 
 async def _reach(link: Link) -> None:
-    """One tiny request, which is all that a gateway still pointed at a vendor will be charged for."""
+    """Check that the route leads to the simulator. The request is tiny, since it may reach a vendor."""
     try:
         await link.ask(Request(()))
     except Ended as ended:

@@ -73,7 +73,8 @@ def _respelled(node: Schema) -> Schema:
     if isinstance(node.get("type"), str):
         node["type"] = node["type"].lower()
     for key in node.keys() & _TYPED:
-        node[key] = _number(node[key]) if key.startswith(("min", "max")) else node[key]
+        if key.startswith(("min", "max")):
+            node[key] = _number(node[key])
     if node.get("type") in ("integer", "number") and isinstance(node.get("enum"), list):
         node["enum"] = list(map(_number, node["enum"]))
     return map_children(node, lambda _, child: _respelled(child))
@@ -91,7 +92,7 @@ def _alternatives(outline: Outline, *parts: Schema | bool) -> Iterator[Schema]:
     node = site.node
     while "$ref" in node:  # a recursive one, which merging leaves in place
         site.absorb(outline.targets[node.pop("$ref")])
-    list(older_draft(site))
+    list(older_draft(site))  # it edits the node as it yields its findings
     if node.pop(CLASHES, None):  # such as a second pattern, which has no place in a flat schema
         node["allOf"] = sorted(site.notes)
     if node.pop("nullable", False):
@@ -104,9 +105,19 @@ def _alternatives(outline: Outline, *parts: Schema | bool) -> Iterator[Schema]:
                 yield each | {"oneOf": "exactly one"} if overlap and each["type"] != "null" else each
         return
     listed = members(node)
-    implied = ["object"] if "properties" in node else ["array"] if "items" in node else [""]
-    for name in types_of(node) or dict.fromkeys(map(type_of, listed or ())) or implied:
+    for name in _types_allowed(node, listed):
         yield _of_type(node, name, listed)
+
+
+def _types_allowed(node: Schema, listed: list[Any] | None) -> list[str]:
+    """Give the declared types, or else those that the members or keywords imply. "" stands for any."""
+    if declared := types_of(node):
+        return list(declared)
+    if listed:
+        return list(dict.fromkeys(map(type_of, listed)))
+    if "properties" in node:
+        return ["object"]
+    return ["array"] if "items" in node else [""]
 
 
 def _of_type(node: Schema, name: str, listed: list[Any] | None) -> Schema:
@@ -137,7 +148,8 @@ class _Comparison:
         ours, theirs = list(_alternatives(self._ours, sent)), list(_alternatives(self._theirs, arrived))
         if {each["type"] for each in ours} != {each["type"] for each in theirs}:
             keyword = next((key for key in (*UNIONS, "$ref", "allOf", "enum") if key in sent), "type")
-            keyword = "type" if keyword == "enum" and "type" in sent else keyword
+            if keyword == "enum" and "type" in sent:
+                keyword = "type"
             yield Difference((keyword,), sent.get(keyword), arrived.get(keyword, arrived.get("type")))
         identical = {text for text in map(canonical, theirs) if "$ref" not in text}
         for one in (one for one in ours if canonical(one) not in identical):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from .grid import label_axis, with_headings
 from .theme import INK, LETTER, MUTED, SKY, Spec, frame, label
 
+RATE_AXIS = {"range": [0, 1], "tickformat": ".0%"}
+
 
 @dataclass(frozen=True, slots=True)
 class Bar:
@@ -29,7 +31,7 @@ def bars(
     simulated: str,
     key: Mapping[str, str] | None = None,
 ) -> Spec:
-    """`axis` holds plotly's settings for the axis of values."""
+    """Draw the bars. `axis` holds plotly's settings for the axis of values."""
     lines, ticks, left = with_headings(
         range(len(rows)), lambda row: rows[row].name, lambda row: rows[row].section
     )

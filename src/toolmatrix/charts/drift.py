@@ -11,7 +11,7 @@ from ..reading.summary import simulated_note, tally
 from ..reading.views import ordinary_trials
 from ..reading.wording import interval, percent
 from ..values.wording import counted
-from .bars import Bar, bars
+from .bars import RATE_AXIS, Bar, bars
 from .grid import label_axis, with_headings
 from .theme import BLUE, COLOURS, MUTED, ORANGE, RULE, Spec, empty, figure, frame, label
 
@@ -40,8 +40,7 @@ def changes(comparison: Comparison) -> "Figure":
             _bar("after", section, cell["passed_after"], cell["rated_after"], _AFTER[cell["change"]], verdict)
         )
     note = f"Shown: {len(rows) // 2} of {counted(len(cells), 'comparable cell')}, with 95% Wilson intervals."
-    axis = {"range": [0, 1], "tickformat": ".0%"}
-    return figure(bars(title, rows, axis, note=note, simulated=comparison.simulated))
+    return figure(bars(title, rows, RATE_AXIS, note=note, simulated=comparison.simulated))
 
 
 def _bar(name: str, section: str, passed: int, rated: int, colour: str, verdict: str) -> Bar:

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from typing import Any, Literal
 
-import pandas as pd
-
 from ..reading.kinds import kind_of
 from ..reading.problems import problems
 from ..reading.rates import wilson
@@ -16,10 +14,9 @@ from ..reading.wording import interval, percent
 from ..values import MODES, InputError
 from ..values.wording import counted
 from . import audits
-from .bars import Bar, bars
+from .bars import RATE_AXIS, Bar, bars
 from .theme import COLOURS, SKY, Chart, Spec, empty
 
-_RATES = {"range": [0, 1], "tickformat": ".0%"}
 _KINDS = ("fail", "condition", "advice", "error")
 _FILLS = COLOURS | {"fail": COLOURS["mixed"], "error": "#a9b1ba"}  # a whisker would not show on dark ones
 
@@ -76,23 +73,19 @@ def _mode_bar(group: str, mode: str, kinds: list[str], among: int, *, planted: b
 def streaming(results: Results) -> Spec:
     """Draw pass rates streamed and unstreamed, on the cases that ran both ways."""
     sides = {False: "unstreamed", True: "streamed"}
-    return _both_ways("Streamed against unstreamed", results, results.trials, "stream", sides)
+    return _both_ways("Streamed against unstreamed", results, "stream", sides)
 
 
 @Chart
 def conversion(results: Results) -> Spec:
     """Draw pass rates with schemas converted and as written, on the cases that ran both ways."""
     sides = {"converted": "converted", "as-written": "as written"}
-    return _both_ways(
-        "Converted schemas against schemas as written", results, results.trials, "schemas", sides
-    )
+    return _both_ways("Converted schemas against schemas as written", results, "schemas", sides)
 
 
-def _both_ways(
-    title: str, results: Results, trials: pd.DataFrame, setting: str, sides: dict[Any, str]
-) -> Spec:
-    """Only cases that ran both ways count, or the two bars would differ in more than the setting."""
-    trials = trials[trials["injected"].isna()]
+def _both_ways(title: str, results: Results, setting: str, sides: dict[Any, str]) -> Spec:
+    """Draw a bar for each side. Only cases that ran both ways count, so that only the setting differs."""
+    trials = results.trials[results.trials["injected"].isna()]
     paired = trials[trials.groupby(CELL, observed=True)[setting].transform("nunique") == 2]
     simulated = simulated_note(trials)
     if paired.empty:
@@ -109,7 +102,7 @@ def _both_ways(
     note = (
         "Pass rate on the cases that ran both ways, with a 95% Wilson interval. Planted faults are left out."
     )
-    return bars(title, rows, _RATES, note=note, simulated=simulated)
+    return bars(title, rows, RATE_AXIS, note=note, simulated=simulated)
 
 
 def _rate_bar(row: Any, name: str, colour: str) -> Bar:

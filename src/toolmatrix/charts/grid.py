@@ -59,7 +59,7 @@ def grid(
     name: Callable[[Row], str] = str,
     section: Callable[[Row], str] = lambda row: "",
 ) -> Spec:
-    """One heatmap trace, whatever it holds, so that a widget can update it in place.
+    """Draw the tiles as one heatmap trace, so that a widget can update it in place.
 
     `meanings` rewords statuses in the key. A heading goes above each row whose `section` differs from the
     last. A pair with no tile stays blank.
@@ -96,11 +96,13 @@ def grid(
 def cell_at(figure: Any, x: float, y: float) -> tuple[Any, ...] | None:
     """What a click on a grid points at: the parts of the row's key, then the column. None on a heading."""
     row, column = figure.layout.meta["rows"][round(y)], figure.layout.meta["columns"][round(x)]
-    return None if row is None else (*row, column) if isinstance(row, list | tuple) else (row, column)
+    if row is None:
+        return None
+    return (*row, column) if isinstance(row, list | tuple) else (row, column)
 
 
 def label_axis(ticks: Sequence[str]) -> Spec:
-    """Escaped labels at 0, 1, 2... from the top. Unlike categories, positions never merge."""
+    """Put escaped labels at 0, 1, 2... from the top. As categories, two equal labels would merge."""
     return {
         "type": "linear",
         "tickmode": "array",
@@ -133,7 +135,7 @@ def with_headings(
 
 
 def _comfortable_width(columns: Sequence[str]) -> float:
-    """Of a column: enough for the names to lie flat, if the grid then still fits a notebook."""
+    """Give a column enough width for the names to lie flat, if the grid then still fits a notebook."""
     count = max(len(columns), 1)
     parts = [part for column in columns for part in wrap_name(column, 1)]
     flat = _SMALL_LETTER * max(map(display_width, parts), default=0) + 1

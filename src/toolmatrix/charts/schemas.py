@@ -52,7 +52,7 @@ _OUTCOMES = {
     "mistake": "Still wrong",
 }
 _NO_REQUEST = "From the rules alone: no request was sent."
-_WORST_VERDICT_FIRST = ("rejected", "ignored", "respected", "unclear", "outage")
+_WORST_FIRST = ("rejected", "ignored", "respected", "unclear", "outage")
 _KEYWORD_TILES = {
     "respected": ("pass", "accepted and respected"),
     "ignored": ("mixed", "accepted, and ignored at least once"),
@@ -224,12 +224,12 @@ def keyword_table(results: Results) -> View:
     trials = results.trials[is_about_keywords(results.trials)]
     found: dict[tuple[str, str], list[str]] = {}
     for (case, model), own in _by_case_and_model(trials).items():
-        found.setdefault((model, _verdict(own)), []).append(case)
-    verdicts = [verdict for verdict in _WORST_VERDICT_FIRST if any(key[1] == verdict for key in found)]
+        found.setdefault((model, _worst_support(own)), []).append(case)
+    supports = [each for each in _WORST_FIRST if any(key[1] == each for key in found)]
     rows = []
     for model in aliases(results) if found else ():
-        rows.append([model, *(", ".join(sorted(found.get((model, one), ["-"]))) for one in verdicts)])
-    head = ["Model", *(_KEYWORD_TILES[verdict][1].capitalize() for verdict in verdicts)]
+        rows.append([model, *(", ".join(sorted(found.get((model, one), ["-"]))) for one in supports)])
+    head = ["Model", *(_KEYWORD_TILES[each][1].capitalize() for each in supports)]
     note = simulated_note(trials) if rows else "Run the keywords suite to see this."
     return table("Schema keywords, model by model", note, head, rows)
 
@@ -241,21 +241,21 @@ def _by_case_and_model(trials: Any) -> dict[tuple[str, str], list[Any]]:
     return cells
 
 
-def _verdict(trials: list[Any]) -> str:
-    return min(map(_support, trials), key=_WORST_VERDICT_FIRST.index)
+def _worst_support(trials: list[Any]) -> str:
+    return min(map(_support, trials), key=_WORST_FIRST.index)
 
 
 def _keyword_tile(trials: list[Any]) -> Tile:
     counts = Counter(map(_support, trials))
-    verdict = _verdict(trials)
-    reason = next(trial.reason for trial in trials if _support(trial) == verdict)
+    worst = _worst_support(trials)
+    reason = next(trial.reason for trial in trials if _support(trial) == worst)
     hover = [f"{word} in {count} of {len(trials)}" for word, count in sorted(counts.items())]
-    share = f" {counts[verdict]}/{len(trials)}" if len(counts) > 1 else ""
-    return Tile(_KEYWORD_TILES[verdict][0], verdict + share, hover=[*hover, *filter(None, [reason])])
+    share = f" {counts[worst]}/{len(trials)}" if len(counts) > 1 else ""
+    return Tile(_KEYWORD_TILES[worst][0], worst + share, hover=[*hover, *filter(None, [reason])])
 
 
 def _support(trial: Any) -> str:
-    """Only a call can show what became of a keyword: a refusal or a broken reply cannot."""
+    """Say what became of the keyword. Only a call can show that it was respected or ignored."""
     if trial.outcome == "pass":  # an answer in words passes too, but only a call leads to a second request
         return "respected" if trial.requests - trial.retries > 1 else "unclear"
     if trial.outcome != "fail":

@@ -131,14 +131,14 @@ def _key_lines(key: Mapping[str, str], letters: int) -> list[str]:
 
 
 def empty(title: str, why: str, simulated: str = "") -> Spec:
-    """In place of a chart that has nothing to draw."""
+    """Make a frame that says why there is nothing to draw."""
     hidden = {"visible": False}
     layout = frame(title, width=100, height=10, note=why, simulated=simulated, top=0, bottom=0)
     return {"data": [], "layout": layout | {"xaxis": hidden, "yaxis": hidden}}
 
 
 def figure(spec: Spec) -> "Figure":
-    from plotly.graph_objects import Figure
+    from plotly.graph_objects import Figure  # slow to import, and the report does without it
 
     return Figure(spec)
 

@@ -52,11 +52,9 @@ def _per_model(
     groups = dict(list(results.trials.loc[wanted, _COLUMNS].groupby("model", observed=True)))
     rows = [bar(model, groups[model]) for model in aliases(results) if model in groups]
     simulated = simulated_note(results.trials)
-    return (
-        bars(title, rows, axis, note=note, simulated=simulated)
-        if rows
-        else empty(title, otherwise, simulated)
-    )
+    if not rows:
+        return empty(title, otherwise, simulated)
+    return bars(title, rows, axis, note=note, simulated=simulated)
 
 
 def _latency(model: str, trials: pd.DataFrame) -> Bar:

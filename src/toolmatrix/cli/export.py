@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..values.text import visible
+
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")],
@@ -15,7 +17,6 @@ def export(
 ) -> None:
     """Print the latest run's trials, one a line."""
     from ..reading.export import export_lines
-    from ..values.text import visible
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # the same bytes on every system

@@ -30,7 +30,7 @@ def lab(
 
     class Kernels(AsyncMappingKernelManager):
         def cwd_for_path(self, path: str, **options: Any) -> Any:
-            """So that toolmatrix.yaml, and every path, mean in our notebooks what they do in this shell."""
+            """Start our notebooks in this shell's folder, so that paths mean the same in both."""
             return super().cwd_for_path("" if path.strip("/") == FOLDER else path)  # type: ignore[no-untyped-call]
 
     LabApp.serverapp_config = LabApp.serverapp_config | {"kernel_manager_class": Kernels}
@@ -59,7 +59,7 @@ def _save_often(installed: Path, settings: Path) -> None:
 
 
 def copy_notebooks(folder: Path) -> list[str]:
-    """A notebook that is there already may hold the user's edits, and stays as it is."""
+    """Copy the notebooks that the folder lacks. One that is there may hold the user's edits."""
     missing = [path for path in sorted(shipped(FOLDER).glob("*.ipynb")) if not (folder / path.name).exists()]
     for path in missing:
         write_file(folder / path.name, path.read_bytes())

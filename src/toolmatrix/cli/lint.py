@@ -30,7 +30,6 @@ def lint(
     Exits with 1 on a mistake in a schema, or if a target would refuse the tools as written. The legacy
     gemini-parameters counts only when --to names it.
     """
-    # Imported here, so that the other commands and --help start without them.
     from .. import schema
     from ..loading import load_tools
     from ..schema.lint_text import describe, headline, status_table

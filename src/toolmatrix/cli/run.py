@@ -14,7 +14,7 @@ from .terminal import note
 
 def run(junit: Path | None = None, summary: Path | None = None, **given: Any) -> None:
     """Play cases or logged conversations on each model, until there is a decision."""
-    # A Plan takes a blank for the default, which would let an unset variable in CI gate the wrong thing.
+    # A Plan reads a blank as its default, so an unset variable in CI would gate the wrong thing.
     for name, value in given.items():
         texts = value if isinstance(value, list) else [value]
         if any(isinstance(text, str) and not text.strip(", ") for text in texts):
@@ -61,6 +61,7 @@ def _file_flag(name: str, help: str) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
+# typer reads the flags from the signature.
 _FLAGS = [
     *map(_flag, OPTIONS),
     _file_flag("junit", "Write the decision as JUnit XML."),

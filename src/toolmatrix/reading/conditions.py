@@ -14,7 +14,7 @@ from .verdicts import Coverage
 def conditions(cells: Sequence[Counted], findings: Sequence[Json], required: Sequence[str]) -> Iterator[Note]:
     rated = failures_in(row for each in cells for row in each.rated_rows)
     nothing_works = rated.of > 0 and rated.count == rated.of
-    if not nothing_works:  # or a failed probe would say nothing about its ability
+    if not nothing_works:  # when every call fails, a failed probe says nothing about its ability
         yield from _abilities([each for each in cells if not (each.cell.waiver or each.twin)], required)
     yield from _schemas([each for each in cells if each.twin], findings)
     for waiver in dict.fromkeys(each.cell.waiver for each in cells if each.cell.waiver):

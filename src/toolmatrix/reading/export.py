@@ -28,7 +28,8 @@ def export_lines(
     rows = _rows(reader, reader.run(run))
     if format == "jsonl":
         return (orjson.dumps(row).decode() + "\n" for row in rows)
-    line = csv.writer(SimpleNamespace(write=str)).writerow  # it returns what `write` returns: the line
+    # writerow returns whatever its file's `write` returns, so with `str` as that it returns the line.
+    line = csv.writer(SimpleNamespace(write=str)).writerow
     return chain([line(COLUMNS)], (line(map(_cell, row.values())) for row in rows))
 
 

@@ -55,7 +55,9 @@ class Results:
     def __str__(self) -> str:
         counts, live = self.trials["outcome"].value_counts(), ~self.trials["simulated"]
         outcomes = ", ".join(f"{counts.get(outcome, 0):,} {outcome}" for outcome in get_args(Outcome))
-        label = "" if live.all() else ", some simulated" if live.any() else ", simulated"
+        label = ""
+        if not live.all():
+            label = ", some simulated" if live.any() else ", simulated"
         size = f"{counted(len(self.trials), 'trial')} on {counted(self.trials['model'].nunique(), 'model')}"
         return f"{size}{label}: {outcomes}"
 
@@ -85,7 +87,7 @@ def with_text(results: Results) -> Results:
 
 
 def _frame(batches: Iterable[Columns], run: Run) -> pd.DataFrame:
-    """Typed by the fields and not by the values, so an empty run has the same dtypes as a full one."""
+    """Build the frame. Its dtypes come from the fields, so an empty run has the same as a full one."""
     parts = {name: [_array([], kind)] for name, kind in TYPES.items()}
     for batch in (without_quotes(stored, run) for stored in batches):
         for name, kind in TYPES.items():

@@ -29,9 +29,10 @@ class RunningCost:
     def cost_in_words(self) -> str:
         if self.dollars is not None:
             return dollars(self.dollars)
-        return (
-            "not reported" if self.tokens is None else f"{float(f'{self.tokens:.3g}'):,.0f} tokens, no price"
-        )
+        if self.tokens is None:
+            return "not reported"
+        rounded = float(f"{self.tokens:.3g}")
+        return f"{rounded:,.0f} tokens, no price"
 
     @property
     def latency_in_words(self) -> str:

@@ -36,10 +36,10 @@ def _block(rows: Sequence[Line], columns: Sequence[str], margin: int, step: int)
     heading = ""
     for section, name, texts in rows:
         if section != heading:
-            yield (heading := section)
-        yield (
-            f"  {_fit(name, margin - 3)} " + "".join(texts.get(c, "").ljust(step) for c in columns)
-        ).rstrip()
+            heading = section
+            yield heading
+        cells = "".join(texts.get(column, "").ljust(step) for column in columns)
+        yield f"  {_fit(name, margin - 3)} {cells}".rstrip()
 
 
 def _fit(name: str, room: int) -> str:

@@ -159,12 +159,17 @@ class Decision:
     complete: bool = True  # the run finished, and rated something
 
     @property
-    def exit_code(self) -> int:
-        """What a gate exits with: 1 for any no-go, 3 for any undecided, and otherwise 0."""
+    def outcome(self) -> Literal["go", "no-go", "undecided"]:
+        """The worst of the verdicts. With none at all, it is undecided."""
         found = {verdict.decision for verdict in self.verdicts}
         if "no-go" in found:
-            return 1
-        return 3 if "undecided" in found or not found else 0
+            return "no-go"
+        return "undecided" if "undecided" in found or not found else "go"
+
+    @property
+    def exit_code(self) -> int:
+        """What a gate exits with: 1 for any no-go, 3 for any undecided, and otherwise 0."""
+        return {"go": 0, "no-go": 1, "undecided": 3}[self.outcome]
 
     def exit_status(self, *, gate: bool) -> int:
         """Give the exit code of a run. Without a gate, it only tells whether the run could be made."""

@@ -9,19 +9,19 @@ from ..values.text import visible
 
 
 def one_line(text: str, limit: int) -> str:
-    """Shortened in the middle, because related names differ at either end."""
+    """Put text on one line. A long one loses its middle, because related names differ at either end."""
     text = visible(text).replace("\n", " ").replace("\t", " ")
     head = limit // 2
     return text if len(text) <= limit else f"{text[:head]}…{text[len(text) - (limit - head - 1) :]}"
 
 
 def display_width(text: str, limit: int = 200) -> int:
-    """Of `one_line(text, limit)`, in Latin letters: a Chinese character takes the room of two."""
+    """Measure `one_line(text, limit)` in Latin letters. A Chinese character takes the room of two."""
     return cell_len(one_line(text, limit))
 
 
 def telling_length(names: Collection[str], limit: int) -> int:
-    """The limit, raised if need be so that `one_line` does not make two of the names look alike."""
+    """Raise the limit until `one_line` no longer makes two of the names look alike."""
     distinct = set(names)
     while limit < 100 and len({one_line(name, limit) for name in distinct}) < len(distinct):
         limit += 10
@@ -39,8 +39,10 @@ def wrap_name(name: str, width: int) -> list[str]:
 
 
 def percent(rate: float) -> str:
-    """Rounded, but never to a 0% or 100% that is not true."""
-    return f"{min(max(rate, 0.01), 0.99) if 1e-9 < rate < 1 - 1e-9 else abs(rate):.0%}"
+    """Round a rate, but never to a 0% or 100% that is not true."""
+    if 1e-9 < rate < 1 - 1e-9:
+        rate = min(max(rate, 0.01), 0.99)
+    return f"{abs(rate):.0%}"  # abs, or a rounding error could show as -0%
 
 
 def interval(low: float, high: float) -> str:

@@ -37,12 +37,12 @@ def junit_xml(results: Results) -> str:
 def markdown_summary(results: Results) -> str:
     """A table of the verdicts, for a pull request or a job's summary page."""
     decision = decide(results)
-    headline = {0: "passed", 1: "failed", 3: "undecided"}[decision.exit_code]
+    headline = {"go": "passed", "no-go": "failed", "undecided": "undecided"}[decision.outcome]
     lines = [
         f"## toolmatrix gate: {headline}",
         "",
         "| Model | Decision | Why | Conditions |",
-        "| --- " * 4 + "|",
+        "| --- | --- | --- | --- |",
     ]
     for verdict in decision.verdicts:
         row = (
@@ -65,10 +65,10 @@ def _list(sentences: tuple[str, ...]) -> str:
 
 
 def _markdown(text: str) -> str:
-    """Text that stays text: no tag, link, image, emphasis or new table cell. `a_b` is no emphasis."""
+    """Escape whatever could start a tag, link, image, emphasis or table cell. The _ in `a_b` cannot."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, 1000))
 
 
 def _xml(text: str) -> str:
-    """XML has no way at all to hold a control character or these two."""
+    """Replace what XML cannot hold even when escaped: control characters, U+FFFE and U+FFFF."""
     return re.sub("[\ufffe\uffff]", "\ufffd", visible(text))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import orjson
 from markupsafe import Markup
@@ -25,7 +26,7 @@ from .transcript import transcript
 
 FILE_NAME = "report.html"
 
-_ROOM_FOR_EXAMPLES = 1_500_000  # with plotly.js at 4.7 MB and the charts, the whole stays under 8
+_ROOM_FOR_EXAMPLES = 1_500_000  # characters; with plotly.js and the charts, the page stays under 8 MB
 _MOST_STEPS = 12  # of all candidates together
 _LETTERS_IN_A_STEP = 1500  # of each text
 
@@ -91,19 +92,16 @@ def _data(specs: list[Spec]) -> Markup:
 
 def _models(results: Results) -> Iterator[list[str]]:
     """For each alias: its provider, its API, the id asked for and the ids that answered."""
-    columns = ["provider", "dialect", "model_id", "simulated"]
-    seen = results.trials[["model", *columns]].drop_duplicates().fillna("").to_dict("records")
+    columns = ["model", "provider", "dialect", "model_id", "simulated"]
+    seen = results.trials[columns].drop_duplicates().fillna("").to_dict("records")
     for alias in aliases(results):
         own = [row for row in seen if row["model"] == alias]
-        provider, dialect, answered = (
-            ", ".join(sorted({row[name] for row in own} - {""})) for name in columns[:3]
-        )
-        evidence = "simulated" if any(row["simulated"] for row in own) else "live" if own else "none"
-        yield [
-            alias,
-            provider,
-            dialect,
-            results.run.models.get(alias, {}).get("model", ""),
-            answered,
-            evidence,
-        ]
+        evidence = "none"
+        if own:
+            evidence = "simulated" if any(row["simulated"] for row in own) else "live"
+        asked = results.run.models.get(alias, {}).get("model", "")
+        yield [alias, _all(own, "provider"), _all(own, "dialect"), asked, _all(own, "model_id"), evidence]
+
+
+def _all(rows: list[dict[Any, Any]], column: str) -> str:
+    return ", ".join(sorted({row[column] for row in rows if row[column]}))

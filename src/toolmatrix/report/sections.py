@@ -50,7 +50,7 @@ def sections(results: Results) -> list[Section]:
 
 
 def _of_an_audit(results: Results) -> Iterator[Section]:
-    """The other charts would describe our own stand-in upstream."""
+    """Give an audit's two sections. The other charts would only describe our simulated upstream."""
     parts = _parts(results)
     about = "Each probe tries one thing on one route, once."
     yield Section("What was tested", about, [*map(charts.matrix.spec, parts)])
