@@ -11,7 +11,7 @@ from .clouds import CLOUD_ROUTES, cloud_at, cloud_path
 
 
 @dataclass(frozen=True, slots=True)
-class Vendor:
+class VendorHost:
     name: str
     origin: str
     key_envs: tuple[str, ...]
@@ -25,12 +25,14 @@ class Vendor:
 VENDORS = {
     vendor.name: vendor
     for vendor in (
-        Vendor("openai", "https://api.openai.com", ("OPENAI_API_KEY",)),
-        Vendor("anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",)),
-        Vendor("google", "https://generativelanguage.googleapis.com", ("GEMINI_API_KEY", "GOOGLE_API_KEY")),
-        Vendor("openrouter", "https://openrouter.ai", ("OPENROUTER_API_KEY",)),
-        Vendor("mistral", "https://api.mistral.ai", ("MISTRAL_API_KEY",)),
-        Vendor("deepseek", "https://api.deepseek.com", ("DEEPSEEK_API_KEY",)),
+        VendorHost("openai", "https://api.openai.com", ("OPENAI_API_KEY",)),
+        VendorHost("anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",)),
+        VendorHost(
+            "google", "https://generativelanguage.googleapis.com", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+        ),
+        VendorHost("openrouter", "https://openrouter.ai", ("OPENROUTER_API_KEY",)),
+        VendorHost("mistral", "https://api.mistral.ai", ("MISTRAL_API_KEY",)),
+        VendorHost("deepseek", "https://api.deepseek.com", ("DEEPSEEK_API_KEY",)),
     )
 }
 OLLAMA_PORT = 11434
@@ -45,7 +47,7 @@ class _Exact(str):
     """A base URL cut from a whole route. It gets no version segment, even when it is resolved again."""
 
 
-def vendor_of(base_url: str) -> Vendor | None:
+def vendor_of(base_url: str) -> VendorHost | None:
     url = urlsplit(base_url)
     origin = f"{url.scheme}://{url.hostname}" if url.port in (None, 443) else None
     return next((vendor for vendor in VENDORS.values() if vendor.origin == origin), None)

@@ -14,6 +14,7 @@ bad member would vanish in that average, so a member that fails once is also tes
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ..cases import suite_of
@@ -103,6 +104,9 @@ class RateTest:
         return math.ceil(self._ceiling / self._up)
 
 
+_rate_test = lru_cache(maxsize=256)(RateTest)  # thousands of cells share a few
+
+
 @dataclass(slots=True)
 class Count:
     passed: int = 0
@@ -161,8 +165,8 @@ class Cell:
         risk, size = policy.wrong_no_go / max(terms.total_cells, 1), len(self._order)
         if size > 1:  # half for the members together, and half shared out among them
             risk /= 2
-        self.joint_test = RateTest(good, self.bad_rate, policy.wrong_go, risk)
-        self.member_test = RateTest(good, self.bad_rate, policy.wrong_go, risk / size)
+        self.joint_test = _rate_test(good, self.bad_rate, policy.wrong_go, risk)
+        self.member_test = _rate_test(good, self.bad_rate, policy.wrong_go, risk / size)
         self.passes = terms.passes if self.role == "rated" else 1  # for each member
         if self.role == "spot check" and terms.sequential:
             self.passes = math.ceil(self.joint_test.least_passes / size)

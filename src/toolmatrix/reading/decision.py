@@ -7,11 +7,10 @@ from functools import cached_property
 
 from ..cases import REPLAY
 from ..loading.files import check
-from ..matrix.judging.judgement import distinct
 from ..matrix.policy import Policy
 from ..matrix.replay.evidence import ReplayEvidence
 from ..matrix.stopping import Terms, is_harmful
-from ..values import Row, Run
+from ..values import Row, Run, distinct
 from . import conditions
 from .counting import Counted, count, rows_of
 from .coverage import coverage_of

@@ -24,7 +24,7 @@ from ..report import write_report
 from ..values import Case, InputError, Run, Tool, ToolmatrixError
 from .aliases import AliasFile
 from .command import command_for
-from .job import Job, Progress, in_background, matrix_of
+from .job import BackgroundJob, Progress, in_background, matrix_of
 from .memory import Memory
 from .new_cases import from_exchange, from_step
 from .one_off import culprit_of, logged_case, play_once
@@ -54,7 +54,7 @@ class Bench(HasTraits):
         self._memory = memory
         super().__init__(state=(memory and memory.recall(self.given)) or state_of(self.given))
         self._changing = threading.RLock()  # clicks and edits to files come on different threads
-        self._job: Job | None = None
+        self._job: BackgroundJob | None = None
         self._ended: Future[None] | None = None
         self._shown_for: State | None = None  # what was picked when `results` were run or opened
 
@@ -328,10 +328,10 @@ class Bench(HasTraits):
     def _launch(self, lay_out: Callable[[], "Matrix"]) -> None:
         self._need_idle()
         self.error, self.progress, self._shown_for = "", Progress(), None
-        self._job, picked = (job := Job()), self.state
+        self._job, picked = (job := BackgroundJob()), self.state
         self._ended = in_background(lambda: self._play(job, lay_out, picked))
 
-    def _play(self, job: Job, lay_out: Callable[[], "Matrix"], picked: State) -> None:
+    def _play(self, job: BackgroundJob, lay_out: Callable[[], "Matrix"], picked: State) -> None:
         def show(results: Results, progress: Progress) -> None:
             self.results, self.progress = results, progress
 

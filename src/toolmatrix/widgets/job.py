@@ -52,7 +52,7 @@ def matrix_of(plan: Plan) -> "Matrix":
     return Matrix(plan)
 
 
-class Job:
+class BackgroundJob:
     def __init__(self) -> None:
         self._stop = Future[None]()
         self._began = 0.0

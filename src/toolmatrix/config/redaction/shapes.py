@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 
-class Rule(NamedTuple):
+class Shape(NamedTuple):
     """Its patterns also fit text that was escaped as JSON.
 
     What goes is the group "secret" of either pattern. With no such group, it is the value that comes next.
@@ -31,12 +31,12 @@ _NO_VALUE = r"""[\\"'`]++(?:[\s,.)\]]|--?\w|$)|[\s<>|&;,.-]|[\\"']*[\d.]+:\d+\b"
 _ONE_WORD = r"""(?P<secret>[^\s"'`\\]+)"""
 
 
-def _rule(cues: str, pattern: str, before: str = "") -> Rule:
+def _rule(cues: str, pattern: str, before: str = "") -> Shape:
     lead = re.compile(rf"{before}\Z", re.ASCII) if before else None
-    return Rule(tuple(cues.split("|")), re.compile(pattern, re.ASCII), lead)
+    return Shape(tuple(cues.split("|")), re.compile(pattern, re.ASCII), lead)
 
 
-def _key_shape(prefixes: str, rest: str) -> Rule:
+def _key_shape(prefixes: str, rest: str) -> Shape:
     prefix = "|".join(map(re.escape, prefixes.split("|")))
     return _rule(prefixes.lower(), f"{_STARTS_A_WORD}(?P<secret>(?:{prefix}){rest})")
 
@@ -46,7 +46,7 @@ def _program(names: str, between: str = _SAME_COMMAND) -> str:
     return rf"""{_STARTS_A_WORD}(?:(?<!/)|(?<=bin/)|(?<=\./))(?i:{names})(?:\.exe)?(?![\w./:-]){between}"""
 
 
-def _flag(letters: str, before: str, then: str = _ANY_GAP) -> Rule:
+def _flag(letters: str, before: str, then: str = _ANY_GAP) -> Shape:
     cues = "|".join(cue for cue in FLAG_CUES if cue[-1] in letters.lower())
     value = "" if "<secret>" in then else f"(?!{_NO_VALUE})"
     return _rule(cues, f".-[{letters}]{then}{value}", before)

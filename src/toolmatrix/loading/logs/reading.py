@@ -114,7 +114,7 @@ class _Reader:
 
     def read_file(self, file: Path, name: str) -> Iterator[Step]:
         """Yield a file's steps. Raises _UnknownForm if none of its records is in a known form."""
-        unread: list[tuple[int, str]] = []  # held back until a record shows that the file is a log
+        unread: list[tuple[int, str | None]] = []  # held back until a record shows that the file is a log
         is_log = False
         for place, record in _records(file, name):
             if isinstance(record, str):
@@ -123,13 +123,13 @@ class _Reader:
                 is_log = True
                 yield from self._read(place, form.read, record)
             else:
-                unread.append((place.line, _NO_FORM))
+                unread.append((place.line, None))
             if is_log:
-                for line, reason in unread:
-                    self.left_out(str(place._replace(line=line)), reason)
+                for line, flaw in unread:
+                    self.left_out(str(place._replace(line=line)), flaw or _NO_FORM)
                 unread.clear()
         if not is_log:
-            flaws = [f" Line {line}: {reason}" for line, reason in unread[:1] if reason != _NO_FORM]
+            flaws = [f" Line {line}: {flaw}" for line, flaw in unread[:1] if flaw]
             raise _UnknownForm(UNKNOWN_FORM + "".join(flaws) if file.stat().st_size else "It is empty.")
 
     def read_batches(self, files: dict[Path, str]) -> Iterator[Step]:

@@ -4,8 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...values import MODES, OUTAGES, Agreement, Blame, Exchange, Mismatch, ModeName, Outcome, is_outage
-from ...values import distinct as distinct
+from ...values import (
+    MODES,
+    OUTAGES,
+    Agreement,
+    Blame,
+    Exchange,
+    Mismatch,
+    ModeName,
+    Outcome,
+    distinct,
+    is_outage,
+)
 
 # These can have an error status, yet the request was taken.
 _OWN_DOING = ("provider_rejected_call", "refusal")
