@@ -1,24 +1,30 @@
 """What reaches a handler, and what becomes of whatever it does."""
 
 import asyncio
+import io
 import json
 import math
 import sqlite3
 import sys
 import threading
-from collections import UserDict, deque
+from collections import UserDict, deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from email import message_from_string
 from functools import partial
 from http import HTTPStatus
+from ipaddress import ip_network
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import pytest
 from canned import QUICK, chat, results_in
+from pydantic import AnyUrl
 
 import toolmatrix as tm
 from toolmatrix.loop import results
@@ -162,6 +168,27 @@ class Closed:
         raise OSError("The session is closed.")
 
 
+class Version:
+    """Like a record of an ORM, whose text is only a label."""
+
+    total = 18900
+
+    def __str__(self):
+        return "Version object (1)"
+
+
+def rows(query):
+    db = sqlite3.connect(":memory:")
+    db.row_factory = sqlite3.Row
+    return db.execute(query).fetchall()
+
+
+def written(text):
+    buffer = io.StringIO()
+    buffer.write(text)
+    return buffer
+
+
 def pages(order):
     yield from "ab"
 
@@ -175,6 +202,12 @@ async def async_pages(order):
     ("value", "sent"),
     [
         (np.arange(2000), list(range(2000))),
+        (rows("SELECT 5 paid, 7 owed"), [{"paid": 5, "owed": 7}]),
+        (namedtuple("Sums", "paid owed")(5, 7), {"paid": 5, "owed": 7}),
+        (written("paid\n5\n"), "paid\n5\n"),
+        (message_from_string("To: a\n\nthe body"), "To: a\n\nthe body"),
+        ([Path("a"), UUID(int=1), ip_network("10.0.0.0/8")], ["a", str(UUID(int=1)), "10.0.0.0/8"]),
+        ([AnyUrl("https://a.test/b"), pd.NA, pd.Period("2026-01")], ["https://a.test/b", "<NA>", "2026-01"]),
         ({"n": np.int64(5), "ok": np.bool_(False)}, {"n": 5, "ok": False}),
         ({"missing": math.nan, "limit": math.inf}, {"missing": None, "limit": "inf"}),
         ({date(2026, 1, 2): Decimal("1.10"), 7: {"b", "a"}}, {"2026-01-02": "1.10", "7": ["a", "b"]}),
@@ -207,7 +240,9 @@ def test_a_cursor_is_read_in_the_thread_that_made_it(refund):
     assert results_in(refund.server.requests[1]) == [{"rows": [[1, 2]]}]
 
 
-@pytest.mark.parametrize("value", [Row(), Closed(), b"\xff", {1: "a", "1": "b"}, [count()]])
+@pytest.mark.parametrize(
+    "value", [Row(), Closed(), Version(), rows("SELECT 1 a, 2 a"), b"\xff", {1: "a", "1": "b"}, [count()]]
+)
 def test_a_result_with_no_json_form_is_a_clear_error_and_its_write_stays_done(refund, value, monkeypatch):
     monkeypatch.setattr(results, "MAX_ITEMS", 100)
     assert refund(lambda order: value, {"order": 1}, {"order": 1}) == ["ran", "replayed"]
@@ -257,3 +292,11 @@ def test_async_handlers_keep_their_event_loop_from_call_to_call(canned):
         return id(asyncio.get_running_loop())
 
     assert len({ask(canned, which_loop).content for _ in range(3)}) == 1
+
+
+@pytest.mark.parametrize("order", [{}, {"order": None}, {"order": ""}])
+def test_key_fields_that_are_left_empty_do_not_make_two_writes_one(refund, order):
+    schema = {"type": "object", "properties": {"order": {}, "invoice": {}}}
+    calls = [order | {"invoice": invoice} for invoice in "ABB"]
+    statuses = refund(lambda **arguments: "ok", *calls, schema=schema, key_fields=("order",))
+    assert statuses == ["ran", "ran", "replayed"]

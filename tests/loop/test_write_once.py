@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
 
+import pydantic
 import pytest
 from canned import chat
 
@@ -331,3 +332,18 @@ def test_run_loop_shares_the_keys_and_takes_a_guarded_handler(canned, ledger):
 def test_misuse_is_refused(use, words):
     with pytest.raises(tm.InputError, match=words):
         use()
+
+
+def test_writes_that_differ_only_in_a_masked_or_omitted_field_are_two_writes():
+    class Login(pydantic.BaseModel):
+        password: pydantic.SecretStr
+        note: str = pydantic.Field("", exclude=True)
+
+    ledger, done = tm.Ledger(), []
+    change = tm.write_once(ledger=ledger, name="change")(lambda login: done.append(login))
+    logins = [Login(password="made-up-1"), Login(password="made-up-2"), Login(password="made-up-2", note="a")]
+    with tm.operation("a"):
+        for login in [*logins, logins[-1]]:
+            change(login)
+    assert done == logins
+    assert "made-up" not in repr(ledger.writes("a"))

@@ -84,8 +84,8 @@ class HandlerLoop:
     def _loop(self) -> asyncio.AbstractEventLoop:
         return self._given or _start_loop("toolmatrix-handlers")
 
-    def start(self, work: Coroutine[Any, Any, T], cancel: Cancel) -> tuple[Future[T], Callable[[], object]]:
-        """Return a future that ends only when the work does, and a function that asks the work to stop."""
+    def start(self, work: Coroutine[Any, Any, T]) -> tuple[Future[T], Callable[[Cancel], None]]:
+        """Return a future that ends only when the work does, and a function to stop it in a given way."""
         future: Future[T] = Future()
         tasks: list[asyncio.Task[None]] = []  # its one task, once the loop has made it
 
@@ -98,7 +98,7 @@ class HandlerLoop:
             except BaseException as error:
                 future.set_exception(_ordinary(error))
 
-        def stop() -> None:
+        def stop(cancel: Cancel) -> None:
             if not future.cancel():  # which calls off work that has not begun
                 self._loop.call_soon_threadsafe(lambda: cancel(tasks[0]))
 

@@ -2,17 +2,19 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..values import InputError, NothingHappened
 from .blocking import in_thread
 from .ledger import Ledger
 from .ledger_rows import Write
+from .threads import POLL_SECONDS, Threads
 
 T = TypeVar("T")
 
@@ -27,6 +29,7 @@ class Claim:
 
     ledger: Ledger
     write: Write
+    threads: Threads = field(default_factory=Threads)
 
     def end(self, outcome: str | BaseException, told: str = "") -> None:
         """Record the text of the handler's result, or what it raised and what the model was `told`."""
@@ -35,12 +38,21 @@ class Claim:
                 self.ledger.release(self.write)
             elif isinstance(outcome, str):
                 self.ledger.record(self.write, "done", outcome)
+            elif self.threads.at_work:
+                in_thread(lambda: self._end_after_threads(told), daemon=True)
+                alert(self.write)
             else:
                 self.ledger.record(self.write, "unknown", told)
                 alert(self.write)
         except InputError:
             alert(self.write)
             raise
+
+    def _end_after_threads(self, told: str) -> None:
+        """Stay claimed meanwhile, so that no other write overlaps this one and nobody settles it."""
+        while self.threads.at_work:
+            time.sleep(POLL_SECONDS)
+        self.ledger.record(self.write, "unknown", told)
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -13,7 +13,6 @@ from ..config.redaction import Redactor
 from ..values import Call, CallResult, InputError, Json, Limits, Message, ModeName, NothingHappened, Tool
 from .answers import IF_NEEDED, Answer, interrupted_content, unknown_content, unsendable_content
 from .blocking import HandlerLoop
-from .cancelling import cancel_write
 from .claims import Claim, alert, alerts, off_the_loop, wrote_nothing
 from .guard import Ask, Guard, Recorded, identity_of
 from .handlers import Handler, HandlerCall, intruders, with_key
@@ -194,7 +193,7 @@ class Executor:
         if claim is None:
             return HandlerCall(handler, arguments, self._output, self._read_loop)
         arguments = with_key(handler, tool, arguments, claim.write.key)
-        return HandlerCall(handler, arguments, self._output, self._write_loop, partial(cancel_write, claim))
+        return HandlerCall(handler, arguments, self._output, self._write_loop, claim.threads)
 
     def _output(self, value: Any) -> _Output:
         try:

@@ -37,12 +37,17 @@ class Identity(NamedTuple):
 def identity_of(tool: Tool, arguments: Json) -> Identity:
     """Leave out what does not tell writes apart: a default that was spelled out, and a model's own key."""
     properties = tool.parameters.get("properties", {})
+    defaults = {
+        name: schema["default"]
+        for name, schema in properties.items()
+        if isinstance(schema, dict) and "default" in schema
+    }
+    # Key fields that are all left empty name nothing, and would make different writes pass for one.
+    by_key_fields = any(arguments.get(name, defaults.get(name)) not in (None, "") for name in tool.key_fields)
     identifying = {}
     for name, value in arguments.items():
-        counts = name in tool.key_fields if tool.key_fields else name != KEY
-        schema = properties.get(name)
-        has_default = isinstance(schema, dict) and "default" in schema
-        if counts and not (has_default and canonical(value) == canonical(schema["default"])):
+        counts = name in tool.key_fields if by_key_fields else name != KEY
+        if counts and not (name in defaults and canonical(value) == canonical(defaults[name])):
             identifying[name] = value
     return Identity(tool.name, canonical(identifying))
 

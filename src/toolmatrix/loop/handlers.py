@@ -4,13 +4,15 @@ import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Collection
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from ..schema.validators import declared_names, tool_validator
 from ..values import Json, Tool
-from .blocking import Cancel, HandlerLoop, in_thread
+from .blocking import HandlerLoop, in_thread
 from .results import drained, drained_async
+from .threads import Threads
 
 Handler = Callable[..., Any]
 
@@ -34,16 +36,16 @@ class HandlerCall:
         arguments: Json,
         convert: Callable[[Any], Any] = lambda result: result,
         loop: HandlerLoop | None = None,
-        cancel: Cancel = asyncio.Task.cancel,
+        threads: Threads | None = None,
     ) -> None:
         self._handler, self._arguments, self._convert = handler, arguments, convert
         self._loop = loop  # for async handlers; None awaits them in the caller's task
-        self._cancel = cancel
+        self._threads = threads  # of a write
         self.abandoned: Future[Any] | None = None  # its work, if we stopped waiting for it
 
     async def result(self, seconds: float) -> Any:
         """Raises TimeoutError when time is up. Async work is then cancelled, but a thread runs on."""
-        async with asyncio.timeout(seconds):
+        async with asyncio.timeout(seconds) as self._limit:
             try:
                 if inspect.iscoroutinefunction(self._handler):
                     return await self._run_async(self._handler(**self._arguments))
@@ -64,13 +66,19 @@ class HandlerCall:
     async def _run_async(self, work: Any) -> Any:
         if self._loop is None:
             return await self._finish(work)
-        future, stop = self._loop.start(self._finish(work), self._cancel)
+        future, stop = self._loop.start(self._finish_noting_threads(work))
         try:
             return await self._wait(future)
         except asyncio.CancelledError:
-            stop()
+            # Like a sync write, one that is merely late may finish the work that is in threads.
+            is_late = self._limit.expired()
+            stop(self._threads.cancel_afterwards if self._threads and is_late else asyncio.Task.cancel)
             await asyncio.wait([asyncio.wrap_future(_ending(future))], timeout=SECONDS_TO_STOP)
             raise
+
+    async def _finish_noting_threads(self, work: Any) -> Any:
+        with self._threads.noted() if self._threads else nullcontext():
+            return await self._finish(work)
 
     async def _finish(self, work: Any) -> Any:
         result = await work if inspect.isawaitable(work) else work

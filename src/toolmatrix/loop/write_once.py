@@ -16,12 +16,11 @@ from ..loading.frameworks import is_injected
 from ..values import InputError, Json, NothingHappened, Tool, ToolmatrixError
 from ..values.spelling import did_you_mean
 from .answers import Answer, unsendable_content
-from .cancelling import outlasting
 from .claims import ENCLOSING, Claim, mark_origin, off_the_loop
 from .guard import Ask, Guard, Identity
 from .handlers import KEY
 from .ledger import Ledger, open_ledger
-from .results import drained, drained_async, plain_data, result_value
+from .results import drained, drained_async, identifying_data, plain_data, result_value
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -207,16 +206,13 @@ class _Guarded:
         decision = await guard.aclaim(self._ledger, ask, self._wait)
         if isinstance(decision, Answer):
             return self._answer(guard, ask, decision)
-        return await outlasting(decision, self._awrite(bound, guard, ask, decision))
-
-    async def _awrite(self, bound: inspect.BoundArguments, guard: Guard, ask: Ask, claim: Claim) -> Any:
         try:
-            with claim.running():
-                result = await self._arun(bound, claim)
+            with decision.running(), decision.threads.noted():
+                result = await self._arun(bound, decision)
         except BaseException as error:
-            await off_the_loop(self._ledger, partial(_end, guard, ask, claim, error))
+            await off_the_loop(self._ledger, partial(_end, guard, ask, decision, error))
             raise
-        await off_the_loop(self._ledger, partial(_end, guard, ask, claim, _stored(result)))
+        await off_the_loop(self._ledger, partial(_end, guard, ask, decision, _stored(result)))
         return result
 
     def _run(self, bound: inspect.BoundArguments, claim: Claim) -> Any:
@@ -287,7 +283,7 @@ class _Guarded:
             if name in self._not_from_model or is_injected(type(value), None):
                 continue
             try:
-                arguments[name] = plain_data(value)
+                arguments[name] = identifying_data(value)
             except InputError as error:
                 if name in (self._tool.key_fields or given):
                     raise InputError(
@@ -319,7 +315,7 @@ class _Guarded:
         for name, parameter in self._signature.parameters.items():
             if parameter.default is not parameter.empty:
                 with suppress(InputError):
-                    properties[name] = {"default": plain_data(parameter.default)}
+                    properties[name] = {"default": identifying_data(parameter.default)}
         return properties
 
     def _require_parameters(self, name: str, key_fields: tuple[str, ...]) -> None:
