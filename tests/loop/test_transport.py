@@ -8,6 +8,7 @@ from canned import Answer, chat, error
 from loop.tls import self_signed, use_tls
 
 import toolmatrix as tm
+from toolmatrix import dialects
 from toolmatrix.loop import connections
 
 CHUNK = {"choices": [{"index": 0, "delta": {"content": "Hi."}, "finish_reason": "stop"}]}
@@ -19,7 +20,14 @@ async def ask(*models, **options):
     return await tm.arun_loop("Hi.", tools=[], handlers={}, models=models, limits=limits, **options)
 
 
-@pytest.mark.parametrize("dialect", tm.values.DIALECTS)
+async def test_a_gemini_stream_is_read_until_it_closes_since_more_may_follow_a_finish_reason():
+    chunk = {"candidates": [{"content": {"parts": [{"text": "An error was"}]}, "finishReason": "STOP"}]}
+    assert not dialects.stream_is_over("gemini", f"data: {json.dumps(chunk)}\n\n".encode(), 0)
+    blocked = {"promptFeedback": {"blockReason": "SAFETY"}}
+    assert dialects.stream_is_over("gemini", f"data: {json.dumps(blocked)}\n\n".encode(), 0)
+
+
+@pytest.mark.parametrize("dialect", [each for each in tm.values.DIALECTS if each != "gemini"])
 async def test_a_stream_left_open_after_its_end_is_not_waited_for(canned, monkeypatch, dialect):
     monkeypatch.setattr(connections, "LINGER_SECONDS", 0.02)
     whole = await ask(f"sim/{dialect}", stream=True)

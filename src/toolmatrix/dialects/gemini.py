@@ -54,7 +54,7 @@ FACTS = Facts(
     call_name=re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}"),
     state_keys=("thoughtSignature",),
     needs_placeholder_state=True,
-    stream_ending=re.compile(rb"(?:finish|block)Reason"),
+    stream_ending=re.compile(rb"blockReason"),  # more may follow a finish reason, so the server must close
     streams_as_list=True,  # without alt=sse
     calls_have_ids=False,
     discarded_finish="MALFORMED_FUNCTION_CALL",

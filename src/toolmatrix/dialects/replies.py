@@ -52,10 +52,12 @@ def parse_reply(
 
 def stream_is_over(dialect: str, body: bytes, since: int) -> bool:
     """Whether the final event has come. The stream is read only if its bytes from `since` on hint at one."""
-    if not format_of(dialect).FACTS.stream_ending.search(body, since) and body.find(b"error", since) < 0:
+    has_ending = format_of(dialect).FACTS.stream_ending.search(body, since)
+    if not has_ending and body.find(b"error", since) < 0:
         return False
     reply = parse_reply(dialect, body)
-    if "missing_done" in reply.deviations:  # while the connection is open, more may follow a finish reason
+    # While the connection is open, more may follow a finish reason.
+    if "missing_done" in reply.deviations or not (has_ending or reply.failure):
         return False
     return reply.failure not in ("unfinished_stream", "bad_envelope")
 
