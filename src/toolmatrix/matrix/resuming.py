@@ -9,6 +9,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from ..config.redaction import MARK
 from ..values import Case, InputError, Json, Model, Run, Tool
 from ..values.wording import listed
 from .plan import DEFAULTS, OPTIONS, Plan
@@ -74,6 +75,11 @@ def run_to_resume(plan: Plan, described: Run) -> Run | None:
     if not runs:
         return None
     run = _likeliest(runs)
+    if MARK in repr([plan.catalogue, plan.own_cases]):
+        raise InputError(
+            f"Cannot resume run {run.id} in {plan.out} from its stored plan: text that looked like a secret "
+            "was removed from its tools or cases. Resume it with the options that it began with."
+        )
     raise InputError(
         f"Cannot resume run {run.id} in {plan.out}: the plan changed since it began, in "
         f"{_changes(run, described)}. Give what it began with, or start a new run."

@@ -22,6 +22,7 @@ class Budget:
 
     def recall(self, run: Run) -> None:
         """Count what a run spent before it was resumed. Where no usage was reported, go by the estimate."""
+        self._spent += run.replaced_tokens
         estimates = self._matrix.estimates
         usual = {alias: cost.tokens // max(cost.requests, 1) for alias, cost in estimates.items()}
         free = {None, *self._matrix.models} - self._live

@@ -29,6 +29,7 @@ class Health:
         self.turn = asyncio.Lock()  # held by the one trial that tries an ailing alias
         self._model, self._transport, self._pacer = model, transport, transport.pacer(model)
         self._answers = self._errors = self._tries = 0  # the errors and tries since so many answers
+        self._has_old_errors = False
         self._not_sent = Judgement("error")
         self._pauses: tuple[float, ...] = ()
         self._asking = asyncio.Lock()
@@ -39,7 +40,9 @@ class Health:
         needed = ERRORS_IN_A_ROW if self._answers else FIRST_TRIALS
         return self._errors >= needed and self._answers == self._pacer.answers and not self.down
 
-    def note_error(self, trial: Trial, last: Reply) -> None:
+    def note_error(self, trial: Trial, last: Reply, *, again: bool) -> None:
+        """`again` is for a trial that also ended in an error before the run was resumed."""
+        self._has_old_errors |= again
         if self._answers != self._pacer.answers:
             self._answers, self._errors, self._tries = self._pacer.answers, 0, 0
         self._errors += 1
@@ -49,6 +52,10 @@ class Health:
 
     async def pause(self) -> None:
         """Give an ailing alias time to recover, or give it up if it has had all that it gets."""
+        if self.ailing and self._has_old_errors:
+            # A resume brings the errors of a few cases in a row. Any answer shows that the alias is well.
+            self._has_old_errors = False
+            await self._transport.send(self._model, _PLAINEST)
         if not self.ailing:
             return
         if self._tries >= len(self._pauses):

@@ -78,13 +78,15 @@ class Runner:
     def _open(self, resumed: Run | None) -> None:
         if resumed:
             # It is described afresh, so that it is decided under today's policy.
-            self.run = replace(self.run, id=resumed.id, started=resumed.started, versions=resumed.versions)
+            kept = {name: getattr(resumed, name) for name in ("id", "started", "versions", "replaced_tokens")}
+            self.run = replace(self.run, **kept)
             self._store.reopen(self.run)
             self._budget.recall(resumed)
         else:
             self.run = self._store.begin(self.run)
         self._store.finish(self.run.id, "It has not finished.")  # what a reader sees if we are killed
         self._stored = self._store.finished(self.run.id) if resumed else {}
+        self._earlier_errors = self._store.errors(self.run.id)
 
     async def _lanes(self) -> None:
         self._group = asyncio.TaskGroup()
@@ -171,10 +173,18 @@ class Runner:
         if not (played := await self._play_when_well(job, tokens)):
             return None
         trial, evidence = played
+        if self._earlier_errors and not job.model.simulated:
+            self._remember_paying(self._earlier_errors.get(job.key, 0))
         self._recorder.add(trial, evidence)
         if not evidence.exchanges:
             await _let_others_run()
         return Row.of(trial)
+
+    def _remember_paying(self, tokens: int) -> None:
+        """A trial that is played again replaces its row, but the budget must not get its tokens back."""
+        if tokens:
+            self.run = replace(self.run, replaced_tokens=self.run.replaced_tokens + tokens)
+            self._store.update(self.run.id, "replaced_tokens", self.run.replaced_tokens)
 
     async def _play_when_well(self, job: Job, tokens: int) -> tuple[Trial, Evidence] | None:
         involved = [self._health[model.alias] for model in (job.source, job.model) if model]
@@ -209,7 +219,7 @@ class Runner:
         trial, evidence = play.record(judgement)
         # An alias whose streams break does still answer.
         if trial.outcome == "error" and MODES[trial.modes[0]].group != "Completion":
-            health.note_error(trial, last.reply)
+            health.note_error(trial, last.reply, again=self._earlier_errors.get(trial.key) is not None)
         else:
             health.proven = True
         return trial, evidence

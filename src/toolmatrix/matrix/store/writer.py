@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -21,12 +21,14 @@ from .packing import Packer
 from .reader import Reader
 from .redacting import clean_run
 
+T = TypeVar("T")
 
-class _ByKey(dict[str, Row]):
+
+class _ByKey(dict[str, T]):
     """`get` takes a trial's own key, though one that holds a secret was stored as its hash."""
 
     def get(self, key: str, default: Any = None) -> Any:
-        return super().get(key) or super().get(digest(key), default)
+        return super().get(key if key in self else digest(key), default)
 
 
 class Store:
@@ -76,6 +78,13 @@ class Store:
             found |= {key: row for key, row in zip(batch["key"], rows, strict=True) if row.outcome != "error"}
         return _ByKey(found)
 
+    def errors(self, run_id: int) -> dict[str, int]:
+        """By key, the tokens of the trials that were sent and ended in an error."""
+        query = """SELECT key, input_tokens + output_tokens FROM trials
+            WHERE run = ? AND outcome = 'error' AND requests > 0"""
+        with explained(self.path):
+            return _ByKey(self._db.execute(query, (run_id,)).fetchall())
+
     def add(self, run_id: int, trial: Trial, evidence: Evidence) -> int:
         """Store a trial in place of any that the run has under its key, and return its id."""
         return self.add_all(run_id, [(trial, evidence)])[0]
@@ -91,11 +100,13 @@ class Store:
 
     def finish(self, run_id: int, stopped: str = "") -> None:
         """Record why the run ended early, or that it did not."""
-        reason = json.dumps(self._redactor.text(stopped))
+        self.update(run_id, "stopped", self._redactor.text(stopped))
+
+    def update(self, run_id: int, field: str, value: str | int) -> None:
+        """Set one field of a stored run."""
+        query = "UPDATE runs SET run = json_set(run, ?, json(?)) WHERE id = ?"
         with explained(self.path), self._db:
-            self._db.execute(
-                "UPDATE runs SET run = json_set(run, '$.stopped', json(?)) WHERE id = ?", (reason, run_id)
-            )
+            self._db.execute(query, (f"$.{field}", json.dumps(value), run_id))
 
     def _claim(self, run_id: int) -> None:
         """Keep others off a run, or both would pay for the same trials. A kill frees the lock."""
