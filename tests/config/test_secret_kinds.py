@@ -81,6 +81,54 @@ TEXTS = [
     "page.fill('#password', '§')",
     'os.environ["API_KEY"] = "§"',
     "| Password | § |",
+    # YAML.
+    "password: |\n  §\nuser: ann",
+    "db:\r\n  client_secret: >-\r\n    §\r\n  port: 5432",
+    "- token: |2+ # from the vault\n\n    §\n- user: ann",
+    "password: !vault |\n  §",
+    "- name: DB_PASSWORD\n  value: |\n    §\n- name: PORT",
+    "password: !!str §",
+    # Code.
+    'api_key: str = "§"',
+    "def connect(password: Optional[str] = '§', port: int = 5432):",
+    'password: str | None = "§"',
+    'api_key: SecretStr = SecretStr("§")',
+    'const apiKey: string = "§";',
+    'const API_KEY: &\'static str = "§";',
+    'var password string = "§"',
+    'char password[] = "§";',
+    "DECLARE @password VARCHAR(20) = '§'",
+    'password = r"§"',
+    'password = """§"""',
+    "password = '''\n§\n'''\nuser = 'ann'",
+    "password = <<EOT\n§\nEOT",
+    "API_KEY ?= §",
+    "API_KEY ::= §",
+    'password ||= "§"',
+    'password <- "§"',
+    # XML.
+    '<wsse:Password Type="http://h.test/profile#PasswordText">§</wsse:Password>',
+    '<property name="password">§</property>',
+    '<entry id="1" key="db.password" type="string">§</entry>',
+    '<property name="password"><value>§</value></property>',
+    '<input type="password" id="a" value="§">',
+    "<password><![CDATA[§]]></password>",
+    "<password>\n  §\n</password>",
+    "<key>password</key>\n\t<string>§</string>",
+    "<name>db.password</name><value>§</value>",
+    "&lt;password&gt;§&lt;/password&gt;",
+    # The web.
+    "user%5Bpassword%5D=§&user%5Bname%5D=ann",
+    "next=%2Flogin%3Fpassword%3D§%26page%3D2",
+    "data=%7B%22password%22%3A%22§%22%7D",
+    'Content-Disposition: form-data; name="password"\r\n\r\n§\r\n--edge--',
+    'Content-Disposition: form-data; name="user[password]"\nContent-Type: text/plain\n\n§',
+    "{&quot;password&quot;: &quot;§&quot;, &quot;user&quot;: &quot;ann&quot;}",
+    "{&#39;api_key&#39;:&#39;§&#39;}",
+    # Connection strings.
+    "jdbc:oracle:thin:scott/§@db:1521",
+    "app:§@tcp(db:3306)/shop",
+    'sql.Open("mysql", "app:§@unix(/run/db.sock)/shop")',
     # Prose.
     "the API key is §",
     "The API key is: §.",
@@ -138,6 +186,11 @@ VALUES = [
     {"key": "password", "value": {"stringValue": "§"}},
     {"headers": ["Accept", "text/html", "X-Api-Key", "§"]},
     {"otp": "§"},
+    {"tokens": {"access": "§", "type": "bearer"}},
+    {"credentials": {"refresh": "§"}},
+    {"cmd": "mysql", "args": "-p§"},
+    {"args": "-h db -a § ping", "command": "redis-cli"},
+    {"program": "mysql", "arguments": "-h db -p§ shop"},
     {"recovery_codes": ["§"]},
 ]
 WORDS = "ribbon cactus velvet orbit lunar maple tiger frost amber pilot canyon walnut"
@@ -153,6 +206,14 @@ OTHERS = [
     *[(value, "swordfish") for value in (["password", "§"], {"pass": "§"}, ["tool", "--password", "§"])],
     *[(value, "two words; & more") for value in (["mysql", "-p§"], ["sshpass", "-p", "§", "ssh"])],
     ([["user", "ann"], ["password", "§"]], "email"),
+    *[(value, "a1B2" * 6) for value in ({"tokens": {"crm": "§"}}, {"accessTokens": ["§"]})],
+    *[(text, "4821") for text in ("card%5Bpin%5D=§", "pin: int = §", "use pin § at the door")],
+    ("a:\n  password: |\n    §\n  user: ann", "Vx9 made\n\n      up\n    Vx8"),
+    ('password = """§"""', 'Vx9 "made"\nup'),
+    ("<password><![CDATA[§]]></password>", "Vx9<made>&up"),
+    ('<parameter name="password">§</parameter>', "open sesame"),
+    *[(text, "a1B2/" * 300) for text in ("<SessionToken>§</SessionToken>", "token=§ ok", "token: '§'")],
+    ("secret: §", "https://h.test/hook/Vx9madeUp"),
     ({"cvv2": "§"}, "123"),
     ({"backup_codes": ["§"]}, "abcd-efgh"),
     ({"security_answer": "§"}, "Rex"),
@@ -229,6 +290,27 @@ PLAIN_TEXTS = [
     "api_key=YOUR_API_KEY password=<your password> token={{ secrets.TOKEN }} secret=****",
     'password = getpass() or os.environ["PASSWORD"]; connect(password=args.password)',
     "WHERE password = ? AND token = $1",
+    "Reset password: https://example.com/reset",
+    "API key: https://example.com/v2/settings/api-keys.",
+    "The token is ERC-20. The token is BEP-20-compatible. The password is ISO-8859-1 encoded.",
+    "grep -r password src/app1",
+    "rg -n -C 3 api_key billing2/",
+    "cp token config/app1",
+    "pin 1234 to the board",
+    "Please pin 48213 at the top.",
+    "password: |\n  {{ vault_password }}",
+    "token: >\n  The coin to swap.\npassword_hint: |\n  Rex1",
+    "def f(password: SecretStr = None, api_key: str = DEFAULT_KEY, token: str = ''):",
+    'class Password:\n    """A stored hash."""',
+    '<label for="password">Secret word</label><a href="/reset-password">Step 2</a>',
+    '<string name="password">Password</string><param name="api_key">Who is calling.</param>',
+    '<p><input name="password" type="password"> Remember me</p>',
+    '<input id="show-password" type="checkbox" value="on">',
+    "<key>password</key><true/><key>user</key><string>ann1990</string>",
+    "<credentials>\n  <user>ann1990</user>\n</credentials>",
+    "{&quot;password&quot;:null,&quot;token&quot;:&quot;ETH&quot;}",
+    "jdbc:oracle:thin:@db:1521/shop and user:password@tcp(db)/shop",
+    "A proxy in the format 'http://user:password@host:port'.",
     "Shipping: 12345. Passenger: AB1234. Spin: 1200.",
 ]
 COINS = ["ETH-USD", "BTC/USDT", "eth-usd", "USDC.e", "wstETH", "1INCH", "$SOL", "BTC-USD-PERP", "ERC20"]
@@ -262,6 +344,10 @@ PLAIN_VALUES = [
     {"type": "tool_use", "name": "set_password", "input": {"value": "next"}},
     {"keywords": ["token", "price", "password", "reset link", "pin", 13]},
     {"command": "ssh", "args": ["-p", "22"]},
+    {"command": "ssh", "args": "-p 22"},
+    {"tokens": {"access": "read-only", "input": 12, "USDC": "0x" + "a1" * 20}},
+    {"tokens": ["Hello", "w0rld"], "page_tokens": ["a1B2" * 6]},
+    {"api_key": "os.environ/E2B_API_KEY", "access_token": "example_token", "shop_auth": ["write:pets"]},
 ]
 
 TEMPLATES = [*TEXTS, *VALUES, *map(shlex.split, COMMANDS)]
@@ -323,6 +409,16 @@ def test_the_quick_look_misses_nothing_beside_other_things(values):
 def test_a_number_goes_too():
     value = [{"pin": 4821}, ["otp", 482193], ["tool", "--password", 123456]]
     assert Redactor().value(value) == [{"pin": MARK}, ["otp", MARK], ["tool", "--password", MARK]]
+
+
+def test_a_default_password_does_not_take_the_account_with_it():
+    login = {"user": "postgres", "password": "postgres"}
+    assert Redactor().value(login) == login | {"password": MARK}
+
+
+def test_counts_of_tokens_need_no_second_look():
+    record = {"usage": {"tokens": {"input_tokens": 12, "output_tokens": 3}}, "tokens": [9906, 1917]}
+    assert not any(map(Redactor().suspects, in_json(record)))
 
 
 def test_an_ordinary_value_under_a_telling_name_needs_no_second_look():

@@ -17,6 +17,8 @@ _HOLDERS = {
     "name": (*_VALUES, "text"),  # its "input" is the arguments of a call
 }
 _PROGRAMS = ("command", "cmd", "program", "executable")
+ARGUMENTS = ("args", "argv", "flags", "arguments")  # of the program beside them
+ANY_KEY = "some key"  # a name under which only what looks like a key is a secret
 NAME_LISTS = ("required", "enum", "propertyOrdering", "fields", "columns")  # two of these are no pair
 _ENDS_A_VALUE = re.compile(r"""[\s"'`\\]|[;|&](?!\w+=)|[,.:)\]}]$""")
 
@@ -25,6 +27,8 @@ def names_of_values(data: dict[Any, Any]) -> dict[Any, str]:
     """The keys whose values may be secret, each with the name that says so: its own, or one beside it."""
     names = {key: key for key in data if kind_of(key)}
     for key, label in data.items():
+        if isinstance(label, dict | list) and _last_word(key) == "tokens" and kind_of(key[:-1]):
+            names.setdefault(key, key if isinstance(label, dict) else ANY_KEY)
         holders = _HOLDERS.get(_last_word(key))
         # A label is no JSON of its own, which the quick look would read as such.
         if not holders or not isinstance(label, str) or '":' in label or "':" in label:

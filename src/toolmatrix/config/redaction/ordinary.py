@@ -6,6 +6,7 @@ _WORD = r"(?:[A-Z]?[^\W\d_A-Z]{1,12}|[A-Z]{1,8})"
 _TICKER = (
     r"\$?(?:[a-z]{1,3}|10*)?[A-Z]{2,12}\d{0,2}(?:\.[A-Za-z]{1,2}|=[XF])?"  # 1INCH, wstETH, USDC.e
     r"|(?:[A-Z]\d){1,2}|\d{4}\.[A-Z]{1,2}|\d{1,2}[A-Z]{3}\d\d(?:-\d+-[CP])?"  # X2Y2, 7203.T, a future's date
+    r"|(?:[A-Z]RC|[A-Z]EP|EIP)-?\d{1,4}(?:-[a-z]+)?"  # a standard for coins, such as ERC-20
 )
 _NUMBER = r"\d{1,3}(?:[.,/-]\d{1,3}){0,2}%?"
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]{5,22})?"
@@ -34,7 +35,7 @@ PLAIN = re.compile(
     + rf"|{_DATE}|{_ADDRESS}|\W{{0,3}}{_WORD}?\W{{0,3}}"
 )
 FOLDER = re.compile(r"(?:~|\.{0,2}/|[A-Z]:\\)[\w ./\\-]*|\.{1,2}")
-NOT_RANDOM = re.compile(r"(?s).{0,19}|\D*|.*[\s/:].*|.*\.[a-z]{2,4}")
+NOT_RANDOM = re.compile(rf"(?s).{{0,19}}|\D*|.*[\s/:].*|.*\.[a-z]{{2,4}}|{_ADDRESS}")
 NO_PIN = re.compile(r"(?s)(?!\d{4,12}$).*")
 NO_CARD_CODE = re.compile(r"(?s)(?!\d{3,8}$).*")
 NO_SEED = re.compile(r"(?s)(?![a-z]{3,8}(?: [a-z]{3,8}){11,23}$).*")
@@ -61,18 +62,23 @@ PROSE = re.compile(
     r"(?!.*(?:[a-z][A-Z][A-Za-z]?){3}|[A-Za-z]{21})[^\d!@#$%^&*+]*!?"  # no digit, sign or random letters
     rf"|(?!\d{{3}}).{{0,5}}|{_SNAKE}|{_DATE}|\d+(?:-\d{{1,2}})?-[a-z]+"
     r"|\w+://\S*|[\w.+-]+@[\w-]+\.[a-z.]+|[\w.-]+=[^=].*|.*</.*|[\w./-]+\.[a-z]{2,4}"
-    r"|(?i:(?:base|sha|aes|rsa|utf|argon|pbkdf|oauth|[ehr]s|ed)-?\d{1,5}(?:id|-[a-z]+)?)"
+    r"|(?i:(?:base|sha|aes|rsa|utf|argon|pbkdf|oauth|[ehr]s|ed|rfc|iso)-?\d{1,5}(?:id|-[a-z]+|-\d)?)"
+    r"|(?:src|lib|apps?|tests?|docs?|config|packages)/[a-z\d_./*-]*"
 )
-WAY_TO_SIGN_IN = re.compile(rf"(?!\w+:\w)(?:{PROSE.pattern})")
+WAY_TO_SIGN_IN = re.compile(rf"(?!\w+:\w)(?:{PROSE.pattern})|(?:read|write):[a-z_]+|[a-z_]+:(?:read|write)")
 
 _PLACEHOLDER = re.compile(
     r"(?i:|an?|the|your|user's|it|this|if|is|at|must|should|please|use|enter|api|str(?:ing)?|required|optional"
     r"|field|too|not|cannot|invalid|incorrect|missing|minimum|optional\[\w+|(?:var)?char\(\d+"
     r"|null|none|true|false|yes|no|n/a|basic|bearer|your[_-][a-z_-]+|x{3,}|(?:\w+ )?\[redacted\])"
+    r"|(?i:example[a-z_-]*(?:key|token)|user(?:name)?:pass(?:word)?)"
     # A blank to fill in, or a mask.
     r"|(?:\w+[ :])?(?:\$?\{\w+\}?|\$[A-Z]+(?:_\w+)?|<[A-Za-z _-]+>?)|\$?\{\{.*|\$\(.*|%s|\$\d|[?*•.…]+"
     # What it is fetched by.
     r"|id=[\w,=/.-]+|(?:os|process\.env|self|this|req|request|args|config|settings)\.[A-Za-z_./]+"
+    r"|(?:os\.environ/|process\.env\.)[A-Z\d_]+"
+    # The page where it is set. An address with more than words in it may be a key itself.
+    r"|https?://[a-z.-]+(?::\d+)?(?:[/#](?:v\d|[a-z]{0,14}(?:[._-][a-z]{1,14})*))*"
     # The file that holds it.
     r"|(?:~|\.{1,2})/[\w./-]+|(?:/[a-z_.][a-z\d_.-]*){2,}|[\w./-]+\.(?:pem|json)"
 )

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 from ...values import digest
 from ...values.text import CUT
 from .names import NAME_CUES, is_another_name, is_secret, kind_of
-from .neighbours import NAME_LISTS, as_one_word, is_pair, names_of_values, program_in
+from .neighbours import ANY_KEY, ARGUMENTS, NAME_LISTS, as_one_word, is_pair, names_of_values, program_in
 from .own_words import OWN_WORDS
 from .printed import data_in
 from .rules import may_hold_secret, secrets_in
@@ -30,6 +30,9 @@ _CARRIERS = (
     *("value", "stringValue", "string_value", "old", "new", "current"),
     *("default", "const", "examples", "$text", "$optional", "$any_of"),
 )
+_TOKEN_KINDS = ("access", "refresh")
+# Default passwords that are also the names of accounts and databases.
+_ACCOUNTS = ("postgres", "mysql", "admin", "root", "guest")
 _RENAMED = re.compile(rf"(?s)[0-9a-f]{{6}} .*{re.escape(MARK)}.*")
 _PLACEHOLDER_KEYS = ("lm-studio", "not-needed", "sk-no-key-required")  # from local servers' manuals
 _ONE_WORD = re.compile("[A-Za-z][a-z]{0,11}")
@@ -158,6 +161,8 @@ class _FirstPass(Walk):
                 clean[new_key] = super().clean_list(item)
             elif isinstance(item, list) and ((program := program_in(data)) or len(item) > 2):
                 clean[new_key] = self.clean_list(self._as_line(item, program))
+            elif key in ARGUMENTS and isinstance(item, str) and (program := program_in(data)):
+                clean[new_key] = self.clean(self._after_program(item, program))
             else:
                 clean[new_key] = self.clean(item)
         return clean
@@ -187,9 +192,18 @@ class _FirstPass(Walk):
                 clean[at] = blanked(words[at], [(first - starts[at], last - starts[at])], self.found)
         return clean
 
+    def _after_program(self, arguments: str, program: str) -> str:
+        if arguments.lstrip().startswith(("{", "[")):  # JSON is read as data
+            return arguments
+        start = len(program) + 1
+        spans = secrets_in(f"{program} {arguments}", self._tools.choices)
+        inside = [(first - start, last - start) for first, last in spans if first >= start]
+        return blanked(arguments, inside, self.found)
+
     def _hide(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
             carried = {key: self._hide(name, value[key]) for key in _CARRIERS if key in value}
+            carried |= {key: self._hide("token", value[key]) for key in _TOKEN_KINDS if key in value}
             return self.clean_object(value | self._keys_among(name, value) | carried)
         if isinstance(value, list | tuple):
             return type(value)(self._hide(name, item) for item in value)
@@ -203,9 +217,9 @@ class _FirstPass(Walk):
         """Hide what looks like a key in an object such as "secrets", whatever it is called there."""
         if name.lower().endswith("passwords") and "type" not in data:  # by user, and no schema
             return {key: self._hide(name, item) for key, item in data.items()}
-        if not name.lower().endswith(("secrets", "credentials", "keys")):
+        if not name.lower().endswith(("secrets", "credentials", "keys", "tokens")):
             return {}
-        return {key: self._hide("some key", item) for key, item in data.items() if isinstance(item, str)}
+        return {key: self._hide(ANY_KEY, item) for key, item in data.items() if isinstance(item, str)}
 
 
 class _SecondPass(Walk):
@@ -229,9 +243,8 @@ class _SecondPass(Walk):
 def _spreadable(found: set[str], tools: ToolFacts) -> set[str]:
     """The values that are worth seeking elsewhere. Of a URL's `user:password`, the password is one too."""
     passwords = {unquote(value.partition(":")[2]) for value in found if value.count(":") == 1}
-    return {
-        value for value in found | passwords if len(value) >= SHORTEST_VALUE and not _is_public(value, tools)
-    }
+    values = (found | passwords).difference(_ACCOUNTS)
+    return {value for value in values if len(value) >= SHORTEST_VALUE and not _is_public(value, tools)}
 
 
 def _is_public(text: str, tools: ToolFacts) -> bool:

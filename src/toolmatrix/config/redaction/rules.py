@@ -15,9 +15,19 @@ from .shapes import FLAG_CUES, RULES
 
 LONGEST_COMMAND = 1000  # characters before a flag in which its program is sought
 
+
+def _fields(name: str, opener: str = "") -> frozenset[str]:
+    """A key and the start of its value, in JSON at any usual depth or in Python. No opener means a string."""
+    quotes = ("'", *("\\" * count + '"' for count in (0, 1, 3, 7, 15)))
+    return frozenset(f"{name}{quote}:{gap}{opener or quote}" for quote in quotes for gap in ("", " "))
+
+
+_TOKEN_GROUPS = _fields("tokens", "{") | _fields("tokens", "[")
+_COUNTS = re.compile(r"""(?:(?:[\\"' ]++\w++[\\"']++:)? ?\d++,?)*+[\]}]""")
 _ESCAPES = frozenset(f"\\u00{digit}" for digit in "234567")  # one of these could hide any cue
 # A flag that is an item of a list may have its program anywhere.
 _NEED_A_FULL_LOOK = _ESCAPES | {cue for cue in FLAG_CUES if not cue.startswith(" ")}
+_NEED_A_FULL_LOOK |= _fields("args") | _fields("argv") | _fields("flags")
 # These are in many records. As the longer match, each hides the cue inside it. Each must end where its word
 # does, or "tokens" would hide both cues of tokenSecret.
 _HARMLESS = (
@@ -25,7 +35,8 @@ _HARMLESS = (
     *('token_id"', "token_id\\", '"key"', '"key\\"', "issue_key", "cache_key", "object_key"),
     *("passenger", "pping"),
 )
-_CUES = (*_HARMLESS, *{*NAME_CUES, *_ESCAPES, *(cue for rule in RULES for cue in rule.cues)})
+_RULE_CUES = {cue for rule in RULES for cue in rule.cues}
+_CUES = (*_HARMLESS, *{*NAME_CUES, *_NEED_A_FULL_LOOK, *_TOKEN_GROUPS, *_RULE_CUES})
 # The cue of a rule can hide that of a name, as in -password and HTPASSWD.
 _IN_NAMES = FLAG_CUES | {cue for cue in _CUES if cue.endswith(tuple(NAME_CUES))}
 _ENDS_A_WORD = re.compile(r"(?![a-z])[A-Za-z_-]{0,20}+\d?(?![\w+/])")  # and is not in the middle of Base64
@@ -39,6 +50,8 @@ def may_hold_secret(text: str) -> bool:
         if cue in _NEED_A_FULL_LOOK or (_RULES_AT[cue] and _shape_at(text, cue, start)):
             return True
         if _is_in_name(text, cue, end) and may_be_named(text, end):
+            return True
+        if cue in _TOKEN_GROUPS and not _COUNTS.match(text, end):
             return True
     return False
 

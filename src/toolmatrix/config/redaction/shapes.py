@@ -71,6 +71,12 @@ _KEYS = (
     _rule("://|/\\", r"""(?:://|/\\+/)(?!git@)(?P<secret>(?:[^\s/?#"\\]|\\+u)+)@"""),
     # A database's password is often pasted into its URL with a / or a # unescaped.
     _rule("://", r"""(?<!http)(?<!https)://(?P<secret>[\w.-]{0,64}:(?!\d*[/?#])[^\s@"\\]{1,256})@"""),
+    _rule("jdbc:oracle:", r"""jdbc:oracle:\w+:\w+\\*/(?:\\*")?(?P<secret>[^\s"'\\]{1,128})(?:\\*")?@"""),
+    _rule(  # Go's driver for MySQL
+        "@tcp(|@unix(",
+        "@",
+        before=rf"""{_STARTS_A_WORD}(?!user(?:name)?:pass(?:word)?\Z)[\w.-]+:(?P<secret>[^\s"'`\\]{{1,128}})""",
+    ),
     # These URLs are keys, and an HTTP client's error quotes them.
     _rule("/services/t", r"/services/T[A-Z0-9]{2,20}/B[A-Z0-9]{2,20}/(?P<secret>[A-Za-z0-9]{20,})"),  # Slack
     _rule("/webhooks/", r"/webhooks/\d{17,20}/(?P<secret>[\w-]{50,})"),  # Discord
@@ -109,7 +115,7 @@ _COMMANDS = (
         " -u|-user",
         rf"(?: -u|-user){_ANY_GAP}(?:{_QUOTE})?(?P<user>{_LOGIN}):(?!\d{{1,5}}\b|\$|(?P=user)\b){_ONE_WORD}",
     ),
-    _rule("sqlplus|expdp|impdp", rf"(?i)\w+(?: -\w+)* (?:{_QUOTE})?\w+/(?P<secret>[^\s\"'\\@]+)"),
+    _rule("sqlplus|sqlldr|expdp|impdp", rf"(?i)\w+(?: -\w+)* (?:{_QUOTE})?\w+/(?P<secret>[^\s\"'\\@]+)"),
     _rule("htpasswd", r"htpasswd(?: -\w+)*? -\w*b\w*(?: -\w+)*(?: [^\s;|&>]+){1,2} (?![;|&>])"),
     _rule(
         "sudo -s|-stdin|-token|chpasswd",
