@@ -13,7 +13,8 @@ Span = tuple[int, int]
 _FIRST_LOOK = 400
 
 _QUOTE = r"""\\*+["'`]"""
-_BREAK = r"(?:\s|\\++[nrt])"
+_BREAK = r"(?:\s|\\{1,16}+[nrt])"
+_GAP = r"(?:[ \t]|\\{1,16}+t)*+"
 _ENTITY = "&(?:quot|apos|#0?3[49]|#x2[27]);"  # a quote in HTML
 _NEWLINE = r"(?:\r?\n|(?:\\++r)?\\++n)"
 _LINE = r"(?:[^\r\n\\]|\\++[^rn])++"
@@ -22,11 +23,13 @@ _TYPE = (
     r"(?:&(?:'\w+ )?|\w+[\[<])?"
     r"(?i:(?:secret|secure)?str(?:ing)?|bytes|n?(?:var)?char\(\d+\)|int|number|final)"
     r"[\]>?!]*+(?: ?\| ?\w+)?"
+    r"|(?<=: )(?:typing\.)?[A-Z][A-Za-z]{1,30}+(?:\[[^=\n]{1,80}\]|\?)?(?= = )"
 )
-# What may come before a string in code: a letter, as in b"x", or a call that only wraps it.
+# What may come before a string in code: a letter, as in b"x", a call that only wraps it, or a line break.
 _WRAPPER = (
     r"""(?: ?(?:[NLbfru@](?='|\\*+"[^\s,)\]}])"""
-    rf"|(?:SecretStr\(|String::from\(|new String\(|\[\]byte\(|Field\(default=)(?={_QUOTE})))?"
+    rf"|(?:SecretStr\(|String::from\(|new String\(|\[\]byte\(|Field\((?:default=)?)(?={_QUOTE}))"
+    rf"|(?: ?[(\\])??{_NEWLINE}[ \t]++(?={_QUOTE}))?"
 )
 _ABOUT_SOMEONE = r"(?:whose|with|where|named|(?i:ids?))\b|(?<=for )(?:the )?user(?:name)?:"
 _WHOSE = rf"(?: (?:for|of|on|I|we|you)(?: (?!{_ABOUT_SOMEONE})[^\s\\]{{0,60}}[^\s\\.,;]){{1,8}}?)?"
@@ -37,34 +40,33 @@ _SIGNS = {
     # YAML's | and >, and a here-document
     "block": (
         rf"(?:{_QUOTE}|{_NEWLINE} *+value)?"
-        rf"(?:: +(?:[!&]\S{{1,40}} )?[|>][-+\d]{{0,2}} *+(?:#[^\r\n\\]{{0,200}}+)?"
-        rf"| ?= ?<<[-~]?[A-Z]++){_NEWLINE}++(?P<indent>[ \t]*+)"
+        rf"(?:: +(?:[!&]\S{{1,40}} )?[|>][-+\d]{{0,2}} *+(?:#[^\r\n\\]{{0,200}}+)?(?={_NEWLINE}++ )"
+        rf"| ?= ?<<[-~]?[A-Z]++){_NEWLINE}++(?P<indent>[ \t]*+)(?:Bearer{_BREAK}++)?"
     ),
     # name="password" value="x", in XML, YAML or a printed object
-    "field": (rf"(?:{_QUOTE}{_ATTRIBUTE}{{0,6}}?)?,?{_BREAK}*+(?:{_QUOTE})?(?i:value)(?:{_QUOTE})? ?[:=]"),
-    "part": rf"\]?{_QUOTE}(?:{_NEWLINE}Content-[^\r\n\\]{{1,80}}+){{0,3}}{_NEWLINE}{{2}}",  # of a form
-    "typed": rf"(?:(?:\??: ?| (?:As )?){_TYPE}|\[\d*+\]) *+:?={_WRAPPER}",
+    "field": rf"(?:{_QUOTE}{_ATTRIBUTE}{{0,6}}?)?,?{_BREAK}*+(?:{_QUOTE})?(?i:value)(?:{_QUOTE})? ?[:=]",
+    "part": rf"\]?(?:{_QUOTE})?(?:{_NEWLINE}Content-[^\r\n\\]{{1,80}}+){{0,3}}{_NEWLINE}{{2}}",  # of a form
+    "typed": rf"(?:(?:\??: ?| (?:As )?)(?:{_TYPE})|\[\d*+\]| \{{ get; \w*+;? ?\}}) *+:?={_WRAPPER}",
     "encoded": r"(?i:(?:%22|%5D)?%3[AD](?:%20|\+)?(?:%22)?)",  # inside a URL's parameter
     "line": rf"[*]*+:[* ]*+(?=[\r\n]|\\++[nr]){_BREAK}++(?![\w-]+:)(?:- |```{_BREAK})?",
     "assigned": (
-        rf"""(?:[\\"'`*\]]|%5[Dd]|{_ENTITY})*+ *+"""
-        rf"(?:=>|(?::{{1,2}}|\?{{1,2}}|\|\|)=|={{1,3}}+|:(?: !!\w++)?|：|<-(?= )){_WRAPPER}| provided: "
+        rf"""(?:[\\"'`*\]]|%5[BbDd]|{_ENTITY})*+{_GAP}"""
+        rf"(?:=>|(?::{{1,2}}|\?{{1,2}}|\|\|)=|={{1,3}}+|:(?: (?:!!\w++|&[a-z_-]++)(?= ))?|：|<-(?= ))"
+        rf"{_WRAPPER}| provided: "
     ),
-    "tag": rf">|&gt;|</(?i:key|name)>{_BREAK}*+<(?i:string|data|value)>",
-    "element": rf"(?:{_QUOTE})?{_ATTRIBUTE}{{0,6}}+>(?:{_BREAK}*+<value>)?",
+    "tag": rf">(?:{_BREAK}*+<value>)?|&gt;|</(?i:key|name)>{_BREAK}*+<(?i:string|data|value)>",
+    "element": rf"(?:{_QUOTE})?{_ATTRIBUTE}{{0,6}}+ ?>(?:{_BREAK}*+<value>)?",
     "pair": rf"{_QUOTE}, ?b?(?={_QUOTE})",
     "said": rf"[`*]*+{_WHOSE}(?: {_IS}:?|:|'s){_BREAK}++{_NO_LENGTH}",
     "changed": rf"{_WHOSE}(?: (?:has been )?(?:changed|reset|set))?(?: from \S+)? (?:to|as) ",
     "beside": rf"(?: +(?:->|[-–—→|]))? ++{_NO_LENGTH}|\((?={_QUOTE})",
 }
-_NAME_AND_SIGN = re.compile(
-    r"(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{name}>{sign})" for name, sign in _SIGNS.items()) + ")",
-    re.ASCII,
-)
+_SIGN = re.compile("|".join(f"(?P<{name}>{sign})" for name, sign in _SIGNS.items()), re.ASCII)
+_REST_OF_NAME = re.compile(r"[\w-]{1,40}+", re.ASCII)
 _CERTAIN = ("field", "block", "part", "typed", "encoded", "assigned", "tag", "element")
 # What must come before the name, for some signs. <label for="password"> holds no password.
 _LEADS = {
-    "part": re.compile(rf"form-data; ?name={_QUOTE}[\w.\[\]-]*\Z"),
+    "part": re.compile(rf"form-data; ?name=(?:{_QUOTE})?[\w.\[\]-]*\Z"),
     "element": re.compile(
         rf"<(?:[\w:.-]*|(?!input|button|a )[\w:-]+ [^<>]*(?i:name|key)={_QUOTE}[\w./ -]*)\Z"
     ),
@@ -76,7 +78,7 @@ _CHANGE = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat)")
 _EVERYDAY = re.compile(r"(?i)\b(?:pass|(?<!client )secrets?|(?-i:[Aa]uth)|cookie|authorization|bearer)$")
 _SEARCH = re.compile(r"\b(?:[efz]?grep|rg|ag|ack|findstr)(?: -[\w-]+| \d+)* [\w-]+$")  # a path comes next
 _MAY_BE_A_VERB = re.compile(r"(?i)(?:^|\b(?:please|to|you|and|then) )\s*(?-i:[Pp]in)$")
-_PLACE = re.compile(" (?:to|on|onto|at|in) (?:the|my|our|your|this|a) ")
+_PLACE = re.compile(r" (?:to|on|onto|at|in) (?:the|my|our|your|this|a|board|channel|top)\b")
 _MIXED = re.compile(r"(?=.*[a-z])(?=.*[A-Z])[^<]*\d[^<]*|(?=.*\d)[^\W_]{16,}")
 _END_OF_CLAUSE = re.compile(r"[.,;!)]*(?:$|[\r\n\"\\]| and )|[.,;!)] ")
 _AFTER_A_VALUE = re.compile(" (?:as|is|in|into) ")
@@ -151,11 +153,12 @@ def may_be_named(text: str, cue_end: int) -> bool:
 
 
 def named_value_at(text: str, cue_end: int, choices: frozenset[str] = frozenset()) -> Span | None:
-    sign = _NAME_AND_SIGN.match(text, cue_end)
-    end = sign.end("name") if sign else cue_end
+    rest = _REST_OF_NAME.match(text, cue_end)
+    end = rest.end() if rest else cue_end
     name = _name_before(text, end)
     if not kind_of(name):
         return None
+    sign = _SIGN.match(text, end)
     return (sign and _value_after(text, name, sign, choices)) or _value_before(text, name, end, choices)
 
 
@@ -181,7 +184,7 @@ def _value_before(text: str, name: str, end: int, choices: frozenset[str]) -> Sp
 
 def _value_after(text: str, name: str, sign: re.Match[str], choices: frozenset[str]) -> Span | None:
     how = sign.lastgroup or ""
-    if how in _LEADS and not _LEADS[how].search(text, max(0, sign.start() - 200), sign.end("name")):
+    if how in _LEADS and not _LEADS[how].search(text, max(0, sign.start() - 200), sign.start()):
         return None
     value = _first_form(text, sign, sign.end() + _FIRST_LOOK)
     if not value or len(value[0]) > _FIRST_LOOK // 2:

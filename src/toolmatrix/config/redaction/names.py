@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from . import ordinary
 
 LONGEST_NAME = 48  # characters at a name's end that are looked at
+ANY_KEY = "grouped key"  # stands for any name inside a group such as "secrets"
 
 _KEY_OWNERS = (
     "api|access|private|secret|signing|encryption|decryption|account|master|license|licence|client|session"
@@ -89,6 +90,7 @@ _NAMES = tuple(
         (rf"\bpass{_SAME_THING}", Kind("perhaps", ordinary.OUTCOME)),
         (r"\bauth$", Kind("perhaps", ordinary.WAY_TO_SIGN_IN)),
         (r"\bseed$", Kind("perhaps", ordinary.NO_SEED)),
+        (f"^{ANY_KEY}$", Kind("perhaps", ordinary.NOT_RANDOM_IN_A_GROUP)),
         (r"\w key$", Kind("perhaps", ordinary.NOT_RANDOM)),
     )
 )

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from .names import kind_of, without_control, words_of
+from .names import ANY_KEY, kind_of, without_control, words_of
 from .shapes import FLAG
 
 # The last word of a key that holds a name, and that of a key beside it which holds the name's value.
@@ -18,7 +18,6 @@ _HOLDERS = {
 }
 _PROGRAMS = ("command", "cmd", "program", "executable")
 ARGUMENTS = ("args", "argv", "flags", "arguments")  # of the program beside them
-ANY_KEY = "some key"  # a name under which only what looks like a key is a secret
 NAME_LISTS = ("required", "enum", "propertyOrdering", "fields", "columns")  # two of these are no pair
 _ENDS_A_VALUE = re.compile(r"""[\s"'`\\]|[;|&](?!\w+=)|[,.:)\]}]$""")
 

@@ -35,7 +35,9 @@ PLAIN = re.compile(
     + rf"|{_DATE}|{_ADDRESS}|\W{{0,3}}{_WORD}?\W{{0,3}}"
 )
 FOLDER = re.compile(r"(?:~|\.{0,2}/|[A-Z]:\\)[\w ./\\-]*|\.{1,2}")
-NOT_RANDOM = re.compile(rf"(?s).{{0,19}}|\D*|.*[\s/:].*|.*\.[a-z]{{2,4}}|{_ADDRESS}")
+NOT_RANDOM = re.compile(rf"(?s:.{{0,19}}|\D*|.*[\s/:].*|.*\.[a-z]{{2,4}})|{_ADDRESS}")
+_SHORT_KEY = r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d[A-Za-z])[^\W_]{16,19}"
+NOT_RANDOM_IN_A_GROUP = re.compile(f"(?!{_SHORT_KEY}$)(?:{NOT_RANDOM.pattern})")
 NO_PIN = re.compile(r"(?s)(?!\d{4,12}$).*")
 NO_CARD_CODE = re.compile(r"(?s)(?!\d{3,8}$).*")
 NO_SEED = re.compile(r"(?s)(?![a-z]{3,8}(?: [a-z]{3,8}){11,23}$).*")
@@ -69,7 +71,7 @@ WAY_TO_SIGN_IN = re.compile(rf"(?!\w+:\w)(?:{PROSE.pattern})|(?:read|write):[a-z
 
 _PLACEHOLDER = re.compile(
     r"(?i:|an?|the|your|user's|it|this|if|is|at|must|should|please|use|enter|api|str(?:ing)?|required|optional"
-    r"|field|too|not|cannot|invalid|incorrect|missing|minimum|optional\[\w+|(?:var)?char\(\d+"
+    r"|field|too|not|cannot|invalid|incorrect|missing|minimum|optional\[\w+|secretstr|(?:var)?char\(\d+|[|>][-+]?"
     r"|null|none|true|false|yes|no|n/a|basic|bearer|your[_-][a-z_-]+|x{3,}|(?:\w+ )?\[redacted\])"
     r"|(?i:example[a-z_-]*(?:key|token)|user(?:name)?:pass(?:word)?)"
     # A blank to fill in, or a mask.
@@ -78,7 +80,7 @@ _PLACEHOLDER = re.compile(
     r"|id=[\w,=/.-]+|(?:os|process\.env|self|this|req|request|args|config|settings)\.[A-Za-z_./]+"
     r"|(?:os\.environ/|process\.env\.)[A-Z\d_]+"
     # The page where it is set. An address with more than words in it may be a key itself.
-    r"|https?://[a-z.-]+(?::\d+)?(?:[/#](?:v\d|[a-z]{0,14}(?:[._-][a-z]{1,14})*))*"
+    r"|<?(?:https?://|www\.)[a-z\d.-]+(?::\d+)?(?:[/#](?:v\d|[a-z]{0,14}(?:[._-][a-z]{1,14})*))*>?"
     # The file that holds it.
     r"|(?:~|\.{1,2})/[\w./-]+|(?:/[a-z_.][a-z\d_.-]*){2,}|[\w./-]+\.(?:pem|json)"
 )

@@ -16,8 +16,8 @@ from urllib.parse import unquote
 
 from ...values import digest
 from ...values.text import CUT
-from .names import NAME_CUES, is_another_name, is_secret, kind_of
-from .neighbours import ANY_KEY, ARGUMENTS, NAME_LISTS, as_one_word, is_pair, names_of_values, program_in
+from .names import ANY_KEY, NAME_CUES, is_another_name, is_secret, kind_of
+from .neighbours import ARGUMENTS, NAME_LISTS, as_one_word, is_pair, names_of_values, program_in
 from .own_words import OWN_WORDS
 from .printed import data_in
 from .rules import may_hold_secret, secrets_in

@@ -73,7 +73,7 @@ _KEYS = (
     _rule("://", r"""(?<!http)(?<!https)://(?P<secret>[\w.-]{0,64}:(?!\d*[/?#])[^\s@"\\]{1,256})@"""),
     _rule("jdbc:oracle:", r"""jdbc:oracle:\w+:\w+\\*/(?:\\*")?(?P<secret>[^\s"'\\]{1,128})(?:\\*")?@"""),
     _rule(  # Go's driver for MySQL
-        "@tcp(|@unix(",
+        "@tcp(|@unix(|@(",
         "@",
         before=rf"""{_STARTS_A_WORD}(?!user(?:name)?:pass(?:word)?\Z)[\w.-]+:(?P<secret>[^\s"'`\\]{{1,128}})""",
     ),
