@@ -1,7 +1,7 @@
 """What an error's words mean. The status alone misleads: spent credit is a 429, and a bad Gemini key a 400.
 
 The first row that fits decides. Its pattern is sought in the whole error, codes included, as lower-case JSON.
-Words with no source named are from recorded traffic or from public bug reports.
+Words with no source are from recorded traffic or public bug reports, or say the same in other words.
 """
 
 import re
@@ -23,6 +23,15 @@ _ANY = range(400, 600)
 _REQUEST = (400, 404, 413, 416, 422)
 _REQUEST_OR_500 = (*_REQUEST, 500)  # local servers and gateways answer 500 to a request that they refuse
 _CAP = r"max_?(completion_|output_?|new_)?tokens"
+_FUNDS = r"(credits?|balance|funds|allowance)\b"
+_SPENT = r"(exhausted|depleted|used up|run out|spent|insufficient|not enough|too low)"
+# In quotes, such a word is the name of a field.
+_FILTER = (
+    r"\b(safety|moderation|guardrails?|content.filter(s|ing)?|responsible ai|acceptable use"
+    r"|(content|usage|community) (polic(y|ies)|guidelines|rules))\b(?![\\'`])"
+)
+_BLOCKED = r"\b(block|reject|flagg|filtered|declin|stopped|withheld|violat|trigger|interven|not pass)"
+_TOOL_USE = r"(tool|function)[ -](use|usage|call(s|ing)?|selection)\b(?![ _.](id|name|arg|param|field))"
 
 
 def _code(*codes: str) -> str:
@@ -61,6 +70,12 @@ _MEANINGS = [
     Meaning((413, 429), "rate_limited", r"request too large.{0,300}(per min|tpm)", "too_large"),
     # Alibaba codes its limit per minute as spent quota: https://github.com/can1357/oh-my-pi/issues/8496
     Meaning((429,), "rate_limited", r"#token-limit|throttling\.(rate|allocation)quota"),
+    # Gemini lists a day's quota and a minute's together, when both are spent.
+    Meaning((429,), "quota_exhausted", r"per[- _]?day"),
+    # A limit that soon lifts is no spent quota, whatever its name. Scaleway says "insufficient quota":
+    # https://github.com/LibreChat-AI/agents/issues/357
+    Meaning((403, 429), "rate_limited",
+            r"(per[- _]?|/ ?)(minute|second|min\b|sec\b)|\b(rpm|tpm|qps)\b|concurren"),
     Meaning(_ANY, "quota_exhausted",
             r"insufficient[_ ](quota|balance|credits|funds)|credit.balance|billing_(error|hard|not_active)"
             r"|(spend|usage)_limit_(exceeded|reached)|(spend|spending|usage) (limit|cap)|arrearage"
@@ -69,8 +84,7 @@ _MEANINGS = [
             r"|budget_exceeded|budget has been exceeded|key limit exceeded"),
     # quota_exceeded is Gemini's daily one: https://ai.google.dev/gemini-api/docs/api-errors
     # The numbers are Z.ai's for a spent balance or plan, as pydantic-ai's _model_errors.py lists them.
-    Meaning((429,), "quota_exhausted",
-            r"per[- ]?day|" + _code("quota_exceeded", "1113", "130[89]", "131[01]")),
+    Meaning((429,), "quota_exhausted", _code("quota_exceeded", "1113", "130[89]", "131[01]")),
     Meaning(_REQUEST_OR_500, "auth_failed",
             r"api_key_invalid|(invalid|incorrect).api.key|api key (not valid|expired|is invalid)"),
     # The key is good, and the account may not do this. The codes are from the anthropic SDK's types/shared
@@ -79,7 +93,8 @@ _MEANINGS = [
             r"workspace.id.{0,20}is required|organization_(on_hold|type_not_supported)|inference_geo_required"
             r"|parent_organization_required|cmek_(key_disabled|not_approved)|failed_precondition"
             r"|(organization|account|project|workspace) (has been|is|was) "
-            r"(disabled|suspended|deactivated|archived|restricted|on hold)|organization must be verified"
+            r"(disabled|suspended|deactivated|archived|restricted|on hold|blocked|banned)"
+            r"|organization must be verified"
             r"|location is not supported|unsupported_country|not available in your (country|region)"
             r"|token (has |is )?expired|expired.?token"),
 
@@ -150,6 +165,31 @@ _MEANINGS = [
     Meaning((413,), "request_rejected", r"", "too_large"),
     Meaning((400, 403, 500, 503), "rate_limited", r"rate.?limit(_error|_exceeded| reached| exceeded)"),
     Meaning((400,), "upstream_error", r"overloaded"),
+
+    # Everyday words come last. They do not count in a complaint about a field, which may quote the user.
+    Meaning(_REQUEST, "request_rejected",
+            r""", ?\\*['"]input\\*['"]:|input_value=|(invalid|unknown|unsupported) (safety|guardrail)"""),
+    Meaning((*_REQUEST_OR_500, 501), "forced_call_refused",
+            r"\bforc(e|ed|ing) (\w+ ){0,5}(tool|function)s?\b"
+            rf"|(?<!missing )\b(required|requiring|mandatory|named|specific) (an? )?{_TOOL_USE}"
+            rf"|{_TOOL_USE} (cannot be (forced|required)|(mode|set to) \W*(required|any)\b)"
+            r"|only \W*auto\W* (tool|function)",
+            "tool_choice"),
+    Meaning((400, 403, 422, 451, 500), "refusal",
+            rf"{_BLOCKED}.{{0,60}}{_FILTER}|{_FILTER}.{{0,60}}{_BLOCKED}|for safety reasons"
+            r"|(moderation|guardrail|safety)_(block|interven|violat)|sensitive_?(words|content)_?detected"
+            r"|(inappropriate|sensitive|harmful|unsafe|prohibited) (content|words)|敏感"
+            r"|(blocked|flagged).{0,30}(prohibited_content|harmful|unsafe|inappropriate)"),
+    Meaning((429,), "rate_limited", r"(retry|try again|resets?) (in|after) [\d.]+ ?(ms|s|seconds?)\b"),
+    Meaning(_ANY, "quota_exhausted",
+            rf"\b(out of|no|not (have )?enough|insufficient|used (up|all)|exhausted) (\w+ ){{0,3}}{_FUNDS}"
+            rf"|\b({_FUNDS}|quota)( \w+){{0,3}} {_SPENT}|(credits?|balance|quota)_(exhausted|depleted)"
+            r"|out of quota|insufficient_\w+_quota|credit limit|(payment|account) is (overdue|past due)"
+            r"|(daily|weekly|monthly)[ _](\w+[ _]){0,2}(quota|limit|cap|budget|allowance|allocation)"
+            r"|(calls|requests|tokens) ?(per|/) ?(day|week|month)"
+            r"|(quota|limit) for (this|the) (day|week|month)"),
+    # Under 429 these words alone may be a minute's quota.
+    Meaning((400, 403), "quota_exhausted", r"quota (\w+ ){0,2}exceeded|exceeded (\w+ ){0,2}quota"),
 ]
 # fmt: on
 
