@@ -29,6 +29,7 @@ from simulator.bodies import (
     request,
 )
 
+from toolmatrix.dialects import parse_reply
 from toolmatrix.simulator import Answer, Call, HttpError, Reset, Result, Simulator, Stall
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
@@ -84,6 +85,19 @@ def test_endings_are_written_in_each_dialect(sim, stream, dialect, refused, trun
     for words, answer in endings.items():
         sim.script = lambda _, answer=answer: answer
         assert words in ask(sim, dialect, stream=stream).text
+
+
+def test_interactions_sends_the_code_of_an_error(sim):
+    sim.script = lambda _: HttpError(400, "No", code="safety")
+    assert ask(sim, INTERACTIONS).json["error"] == {"code": "safety", "message": "No"}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("text", "detail"), [("No", "No"), ("", "The code safety with no message")])
+def test_an_interactions_refusal_is_not_worded_as_an_outage(sim, stream, text, detail):
+    sim.script = lambda _: Answer(text, refused=True)
+    reply = parse_reply(INTERACTIONS, ask(sim, INTERACTIONS, stream=stream).text)
+    assert (reply.failure, reply.detail) == ("refusal", detail)
 
 
 def test_each_vendor_says_when_to_retry_in_its_own_way(sim):

@@ -75,13 +75,14 @@ def classify(payload: Any, status: int) -> Reply:
     # What the model wrote must not decide what the error means.
     words = compact({key: error[key] for key in error if key != "failed_generation"})[:_MAX_SEARCHED].lower()
     words = _QUOTED_CHOICE.sub("", words)
+    label = f"The code {error['code']}" if error.get("code") else f"HTTP {status}"
     if status < 300:
         status = _stated_status(error) or implied_status(words)
     meaning = meaning_of(status, words)
     return Reply(
         failure=meaning.failure,
         cause=meaning.cause,
-        detail=encodable(shorten(_message(error), MAX_DETAIL)) or f"HTTP {status} with no message",
+        detail=encodable(shorten(_message(error) or f"{label} with no message", MAX_DETAIL)),
         retryable=meaning.failure in RETRYABLE and status >= 400 and not meaning.cause,
         retry_after=_wait_in(words),
     )

@@ -181,8 +181,10 @@ def events(reply: Reply) -> Iterator[Event]:
 
 def error(problem: HttpError) -> Json:
     code = _CODES.get(problem.status, "internal" if problem.status >= 500 else "invalid_request")
-    if problem.status == 429 and "PerDay" in (problem.code or ""):
+    if problem.status == 429 and "PerDay" in (problem.code or ""):  # a quota's id, as the other API gives it
         code = "quota_exceeded"
+    elif problem.code:
+        code = problem.code
     # The wait is only in the message, and is rounded down.
     wait = "" if problem.retry_after is None else f" Please retry in {int(problem.retry_after)}s."
     return {"error": {"code": code, "message": problem.message + wait}}
