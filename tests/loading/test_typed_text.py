@@ -39,6 +39,14 @@ TOOLS = """
       @: {type: string, description: @, enum: [@, latest], default: @, examples: [@]}
       more: {type: array, items: {type: [string, "null"], enum: [@, null]}}
       amount: {type: number, enum: [1.50], default: 1.50}
+      optional: {anyOf: [{type: string}, {type: "null"}], default: @}
+      many: {type: array, items: {type: string}, default: [@], examples: [[@]]}
+      wrapped: {allOf: [{type: string}], enum: [@]}
+      titled: {type: string, oneOf: [{const: @, title: @}, {const: latest}]}
+      referred: {$ref: "#/$defs/text", default: @}
+      nested: {type: object, properties: {v: {$ref: "#/$defs/text"}}, default: {v: @}}
+      labels: {type: object, additionalProperties: {type: string}, example: {v: @}}
+    $defs: {text: {type: string}}
 """
 
 CONFIG = """
@@ -120,3 +128,27 @@ def test_a_number_among_strings_is_still_a_mistake_in_json(write):
     schema = {"type": "object", "properties": {"v": {"type": "string", "enum": [1]}}, "required": ["v"]}
     with pytest.raises(InputError, match="No value can meet"):
         load_tools(write("a.json", {"name": "act", "parameters": schema}))
+
+
+@pytest.mark.parametrize(
+    ("schema", "keyword", "value"),
+    [
+        ("{type: string, enum: [NULL, NOT NULL, ~]}", "enum", ["NULL", "NOT NULL", "~"]),
+        ("{type: string, default: NULL}", "default", "NULL"),
+        ("{type: string, title: NULL}", "title", "NULL"),
+        ("{type: string, default: null}", "default", None),
+        ("{type: string, default: ~}", "default", None),
+        ("{type: string, nullable: true, enum: [a, NULL]}", "enum", ["a", None]),
+        ("{anyOf: [{type: string}, {type: number}], default: 3.10}", "default", 3.1),
+        ("{anyOf: [{type: string}, {const: 5}], default: 5}", "default", 5),
+        (
+            "{type: array, prefixItems: [{type: number}], items: {type: string}, default: [1, 2]}",
+            "default",
+            [1, "2"],
+        ),
+    ],
+)
+def test_a_value_is_text_only_where_it_can_mean_nothing_else(write, schema, keyword, value):
+    text = "- {name: a, parameters: {type: object, properties: {v: @}}}".replace("@", schema)
+    [tool] = load_tools(write("a.yaml", text))
+    assert tool.parameters["properties"]["v"][keyword] == value

@@ -82,10 +82,16 @@ class Document:
 
     def as_typed(self, value: Any, at: Location) -> Any:
         """Give a number or a boolean that lies at `at` as it is spelled there: 1.10 is not "1.1"."""
-        if self.text and isinstance(value, int | float):
+        if isinstance(value, int | float):
+            return self.spelling(at) or value
+        return value
+
+    def spelling(self, at: Location) -> Any:
+        """Give the text of the scalar that lies at `at`, if there is one."""
+        if self.text:
             with suppress(LookupError, TypeError):  # the file was edited after the value was read
                 return reduce(getitem, at, self._typed_data)
-        return value
+        return None
 
     def with_text(self, kind: type[Any], data: T, at: Location = ()) -> T:
         """Copy `data`, with each number or boolean as it was typed wherever `kind` needs text."""

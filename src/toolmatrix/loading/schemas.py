@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
-from ..schema.tree import map_children
+from ..schema.references import follow_pointer
+from ..schema.tree import UNIONS, children, has_type, map_children
 from ..values import Schema
+from ..values.paths import JsonPath
 from .files import Document, Location
 
 _TYPES = {
@@ -17,7 +19,8 @@ _SNAKE_CASE = {
     re.sub("[A-Z]", r"_\g<0>", keyword).lower(): keyword
     for keyword in (*_COUNTS, "anyOf", "additionalProperties", "propertyOrdering")
 }
-_TEXT_TYPES = ("string", "STRING", ["string"], ["string", "null"], ["null", "string"])
+_COMBINING = ("allOf", *UNIONS)
+_TEXT: Schema = {"type": "string"}
 _YAML_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
@@ -26,21 +29,81 @@ def to_json_schema(schema: Schema) -> Schema:
     return _convert(schema, bfcl=schema.get("type") == "dict")
 
 
-def with_typed_text(node: Schema, document: Document, at: Location) -> Schema:
+def with_typed_text(root: Schema, document: Document, root_at: Location) -> Schema:
     """Keep what was typed where a schema can only mean text, such as 1.10 in an enum of strings."""
-    node = map_children(node, lambda steps, child: with_typed_text(child, document, (*at, *steps)))
-    keywords = ["title", "description", "pattern"]
-    if isinstance(node.get("required"), list):
-        keywords.append("required")
-    if node.get("type") in _TEXT_TYPES:
-        keywords += ["enum", "const", "default", "examples", "example"]
-    for keyword in node.keys() & keywords:
-        value, place = node[keyword], (*at, keyword)
+
+    def in_schema(node: Schema, at: Location, inherited: list[Schema]) -> Schema:
+        typed = _typed_schemas(node, root) or inherited
+
+        def in_child(steps: JsonPath, child: Schema) -> Schema:
+            return in_schema(child, (*at, *steps), typed if steps[0] in _COMBINING else [])
+
+        node = map_children(node, in_child)
+        for keyword in node.keys() & {"title", "description", "pattern"}:
+            node[keyword] = in_value(node[keyword], (*at, keyword), [_TEXT])
+        for keyword in node.keys() & {"const", "default", "example"}:
+            node[keyword] = in_value(node[keyword], (*at, keyword), typed)
+        for keyword, members in (("required", [_TEXT]), ("enum", typed), ("examples", typed)):
+            if isinstance(node.get(keyword), list):
+                listed = enumerate(node[keyword])
+                node[keyword] = [in_value(item, (*at, keyword, index), members) for index, item in listed]
+        return node
+
+    def in_value(value: Any, at: Location, typed: list[Schema]) -> Any:
         if isinstance(value, list):
-            node[keyword] = [document.as_typed(item, (*place, index)) for index, item in enumerate(value)]
-        else:
-            node[keyword] = document.as_typed(value, place)
-    return node
+            return [in_part(item, at, index, typed) for index, item in enumerate(value)]
+        if isinstance(value, dict):
+            return {key: in_part(item, at, key, typed) for key, item in value.items()}
+        types = [name for schema in typed for name in _type_names(schema)]
+        if "string" not in types or has_type(value, types):
+            return value
+        if value is not None:
+            return document.as_typed(value, at)
+        # Authors write null for no value even where the type forbids it, but NULL and ~ can be operators.
+        is_member = at[-2] == "enum" and isinstance(at[-1], int)
+        words = ("NULL", "Null", "~") if is_member else ("NULL", "Null")
+        return document.spelling(at) if document.spelling(at) in words else None
+
+    def in_part(value: Any, at: Location, step: str | int, typed: list[Schema]) -> Any:
+        parts = [_part_of(schema, step) for schema in typed]
+        return in_value(value, (*at, step), [each for part in parts for each in _typed_schemas(part, root)])
+
+    return in_schema(root, root_at, [])
+
+
+def _typed_schemas(node: Any, root: Schema) -> list[Schema]:
+    """Find the schemas that give a node its types, through unions and references."""
+    found, seen, waiting = [], set(), [node]
+    while waiting:
+        node = waiting.pop()
+        if not isinstance(node, dict) or id(node) in seen:
+            continue
+        seen.add(id(node))
+        if "type" in node:
+            found.append(node)
+            continue
+        if str(node.get("$ref")).startswith("#/"):
+            waiting.append(follow_pointer(root, node["$ref"])[0])
+        for steps, child in children(node):
+            if steps[0] in UNIONS and child.keys().isdisjoint({"type", "$ref", *_COMBINING}):
+                return []  # this branch takes any type
+            if steps[0] in _COMBINING:
+                waiting.append(child)
+    return found
+
+
+def _type_names(schema: Schema) -> list[str]:
+    declared = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    names = [_BFCL_TYPES.get(str(name), str(name).lower()) for name in declared]
+    return [*names, "null"] if schema.get("nullable") else names
+
+
+def _part_of(schema: Schema, step: str | int) -> Any:
+    """Give the schema of an array's item or of an object's property."""
+    parts = dict(children(schema))
+    if isinstance(step, int):
+        return parts.get(("prefixItems", step), parts.get(("items",)))
+    return parts.get(("properties", step), parts.get(("additionalProperties",)))
 
 
 def _convert(node: Schema, bfcl: bool) -> Schema:

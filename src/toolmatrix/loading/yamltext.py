@@ -51,7 +51,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 class _TextLoader(_Loader):
-    text_kinds = (*_Loader.text_kinds, "bool", "int", "float")
+    text_kinds = (*_Loader.text_kinds, "bool", "int", "float", "null")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -76,7 +76,7 @@ for _kind, _pattern in _PLAIN_SCALARS.items():
 def loads(text: str, *, as_typed: bool = False) -> Any:
     """Parse YAML, or raise yaml.YAMLError. Several documents come back as a list.
 
-    With `as_typed`, a number or a boolean stays the text that spells it.
+    With `as_typed`, a number, a boolean or a null stays the text that spells it.
     """
     loader = _TextLoader if as_typed else _Loader
     documents = [loader("").construct_document(root) for root in _compose(text)]
