@@ -218,3 +218,13 @@ def test_reported_bugs(serve, client, sim, case):
         "older", dialect="gemini", model="sim-gemini", base_url=f"{sim.url}/v1", gemini_parameters=True
     )
     globals()[case.replace("-", "_")](serve([*client.gateway.models.values(), older]), sim)
+
+
+def test_a_legacy_call_and_a_transcript_go_on(client, sim):
+    called = {"role": "assistant", "function_call": TURN["tool_calls"][0]["function"]}
+    answered = {"role": "function", "name": "get_weather", "content": "sunny"}
+    spoken = {"role": "assistant", "audio": {"id": "audio_1", "transcript": "It is fine."}}
+    response = client.ask("anthropic", messages=[user("Lyon?"), called, answered, spoken, user("Thanks.")])
+    assert response.status == 200 and "messages[].audio was not sent on." in response.dropped
+    sent = json.dumps(sim.requests[0].body["messages"])
+    assert '"tool_use"' in sent and "sunny" in sent and "It is fine." in sent

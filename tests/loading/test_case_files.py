@@ -106,6 +106,7 @@ def test_unquoted_values_stay_as_typed(write):
         ("- {messages: [{role: usr, content: x}], expect: []}", "Did you mean 'user'"),
         ("- {messages: [{role: user, text: x}], expect: []}", "has no content"),
         ("- {messages: [{role: tool, content: x}], expect: []}", "no tool_call_id"),
+        ("- {messages: [{role: assistant, content: x, function_call: {name: f}}], expect: []}", "tool_calls"),
     ],
 )
 def test_refusals(write, text, message):

@@ -138,9 +138,44 @@ def check_message(message: Message) -> None:
     if not all("type" in part for part in content_of(message)):
         raise Malformed("a part of its content has no type. Give data as JSON text")
     get(message, "tool_call_id", str)
+    get(message, "refusal", str)
+    get(get(message, "audio", dict), "transcript", str)
     native_turn(message)
     if not all(call.name for call in calls_of(message)):
         raise Malformed("a tool call has no function.name")
+
+
+def has_legacy_call(message: Message) -> bool:
+    return bool(message.get("function_call")) and not message.get("tool_calls")
+
+
+def with_legacy_calls_upgraded(messages: Iterable[Message]) -> list[Message]:
+    """Rewrite `function_call` turns. They had no ids, and a result answered the call just before it."""
+    upgraded = []
+    call_id = ""
+    for position, message in enumerate(messages):
+        if has_legacy_call(message):
+            call_id = f"call_{position}"
+            call = {"id": call_id, "type": "function", "function": message["function_call"]}
+            message = message | {"tool_calls": [call]}
+            del message["function_call"]
+        elif message.get("role") == "function":
+            message = {"role": "tool", "tool_call_id": call_id, "content": message.get("content")}
+        upgraded.append(message)
+    return upgraded
+
+
+def with_words_as_content(turn: Message) -> Message:
+    """Put a turn's refusal and the transcript of its audio in its content, which every server reads."""
+    words = get(turn, "refusal", str) or get(get(turn, "audio", dict), "transcript", str)
+    if not words:
+        return turn
+    turn = {key: value for key, value in turn.items() if key != "refusal"}
+    if is_blank(turn):
+        return turn | {"content": words}
+    if words in joined_text(content_of(turn)):
+        return turn
+    return turn | {"content": [*content_of(turn), _text(f"\n\n{words}")]}
 
 
 def native_turn(message: Message) -> Any:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
+from ..dialects.conversation import with_legacy_calls_upgraded, with_words_as_content
 from ..dialects.payload import arguments_object
 from ..loop import history
 from ..schema import check_schema
@@ -54,7 +55,8 @@ def checked(request: Request, body: Json, model: Model, dropped: list[str]) -> R
 
     history.read_messages(request.messages)
     pairs = zip(request.messages, body["messages"], strict=True)
-    messages = [_standard(given | read, model, dropped) for read, given in pairs]
+    whole = with_legacy_calls_upgraded(given | read for read, given in pairs)
+    messages = [_standard(message, model, dropped) for message in whole]
     for mode, detail in history.problems(messages):
         if mode != "invalid_call_id":  # repeated ids are mapped onto new ones
             raise InputError(detail)
@@ -75,9 +77,7 @@ def _check_declaration(entry: Json, path: str, dropped: list[str]) -> None:
 def _standard(message: Message, model: Model, dropped: list[str]) -> Message:
     role, is_chat = message["role"], model.dialect == "openai-chat"
     _report_others(message, _MESSAGE_FIELDS, "messages[]", dropped)
-    content = message.get("content")
-    if not content and message.get("refusal"):
-        content = message["refusal"]
+    content = with_words_as_content(message).get("content")
     if isinstance(content, list):
         content = [_standard_part(part, is_chat, dropped) for part in content]
     kept = {"role": role, "content": content}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..dialects.conversation import has_legacy_call
 from ..values import Case, CaseTurn, Choice, Expected, Json, Message, StandInResult, Tool
 from .bfcl import read_bfcl
 from .case_checks import Problem, case_problems
@@ -135,6 +136,8 @@ def _entry_problems(data: Json, entry: CaseEntry) -> Iterator[Problem]:
     elif data.get("expect") is None:
         yield (), "it needs expect: a list of calls, [] for none, or `any` to take any valid reply."
     for index, message in enumerate(entry.messages):
+        if has_legacy_call(message):
+            yield ("messages", index), f"messages[{index}] has a function_call. Write it as tool_calls."
         if message.get("content") is None and not message.get("tool_calls"):
             yield ("messages", index), f"messages[{index}] has no content."
         if message.get("role") == "tool" and not message.get("tool_call_id"):

@@ -10,8 +10,13 @@ from typing import Any
 from ..dialects import calls_of as calls_of
 from ..dialects import pair_up as pair_up
 from ..dialects.call_ids import id_form
-from ..dialects.conversation import check_message
-from ..dialects.payload import arguments_object
+from ..dialects.conversation import (
+    check_message,
+    has_legacy_call,
+    with_legacy_calls_upgraded,
+    with_words_as_content,
+)
+from ..dialects.payload import arguments_object, present
 from ..schema import Lowered
 from ..values import Call, CallResult, Choice, InputError, Json, Message, Model, ModeName, digest
 from ..values.jsontext import dumps, loads_strictly
@@ -28,6 +33,8 @@ def read_messages(given: str | Sequence[Any]) -> list[Message]:
     ]
     if not messages:
         raise InputError("There are no messages: give a prompt, or a list in OpenAI Chat form.")
+    if all(isinstance(message, dict) for message in messages) and any(map(has_legacy_call, messages)):
+        messages = with_legacy_calls_upgraded(messages)
     for position, message in enumerate(messages):
         if not isinstance(message, dict) or message.get("role") not in _ROLES:
             raise InputError(f"messages[{position}] needs a role, one of {', '.join(_ROLES)}.")
@@ -112,7 +119,10 @@ def move(messages: Sequence[Message], model: Model, sent: Lowered, *, keep_untag
             continue
         own = "native" in message and message["native"].get("issuer") == issuer
         kept = own or (keep_untagged and "native" not in message)
-        turn: Json = message if kept else {"role": "assistant", "content": message.get("content")}
+        turn = with_words_as_content(message)
+        if not kept:
+            speaker = present(name=turn.get("name"))
+            turn = {"role": "assistant", "content": turn.get("content"), **speaker}
         calls, results = [], []
         for (call, result), original in zip(pairs, message.get("tool_calls") or (), strict=True):
             wire = to_wire(call, sent)

@@ -1,5 +1,6 @@
 """OpenAI's `functions` and `function_call`, rewritten as the tools and calls that replaced them."""
 
+from ...dialects.conversation import has_legacy_call, with_legacy_calls_upgraded
 from ...dialects.payload import get, objects
 from ...values import Json
 
@@ -9,25 +10,11 @@ _REPLY_CALL_ID = "call_0"
 def upgraded_request(body: Json) -> Json:
     upgraded = dict(body)
     if "messages" in body:
-        upgraded["messages"] = _upgraded_messages(objects(body, "messages"))
+        upgraded["messages"] = with_legacy_calls_upgraded(objects(body, "messages"))
     if body.get("functions") and not body.get("tools"):
         upgraded["tools"] = [{"type": "function", "function": each} for each in objects(body, "functions")]
     if choice := body.get("function_call"):
         upgraded["tool_choice"] = {"function": choice} if isinstance(choice, dict) else choice
-    return upgraded
-
-
-def _upgraded_messages(messages: list[Json]) -> list[Json]:
-    """Calls had no ids, and a result answered the call just before it."""
-    upgraded = []
-    call_id = ""
-    for position, message in enumerate(messages):
-        if _has_legacy_call(message):
-            call_id = f"call_{position}"
-            message = _with_tool_call(message, call_id)
-        elif message.get("role") == "function":
-            message = {"role": "tool", "tool_call_id": call_id, "content": message.get("content")}
-        upgraded.append(message)
     return upgraded
 
 
@@ -39,15 +26,11 @@ def upgraded_reply(body: Json) -> Json:
     for choice in objects(body, "choices"):
         key = "delta" if "delta" in choice else "message"
         message = get(choice, key, dict)
-        if _has_legacy_call(message):
+        if has_legacy_call(message):
             is_start = bool(get(message, "function_call", dict).get("name"))
             choice = choice | {key: _with_tool_call(message, _REPLY_CALL_ID if is_start else None)}
         choices.append(choice)
     return body | {"choices": choices}
-
-
-def _has_legacy_call(message: Json) -> bool:
-    return bool(message.get("function_call")) and not message.get("tool_calls")
 
 
 def _with_tool_call(message: Json, call_id: str | None) -> Json:
