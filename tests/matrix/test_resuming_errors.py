@@ -1,7 +1,9 @@
 """A resume plays the trials that ended in an error again."""
 
+import asyncio
 import json
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -66,3 +68,23 @@ def test_tools_that_lost_a_secret_in_the_store_are_named_as_the_cause(tmp_path):
     with pytest.raises(tm.InputError, match="looked like a secret"):
         tm.run(tm.Plan(resume=True, out=tmp_path), progress=False)
     assert tm.run(plan.but(resume=True), progress=False, report=False).run.id == 1
+
+
+async def test_the_tokens_of_a_trial_that_a_stop_cut_off_are_kept(canned, tmp_path):
+    second_request = threading.Event()
+
+    def answer(request):
+        if request["messages"][-1]["role"] == "tool":
+            second_request.set()
+            return Answer("", stall=2)
+        body = json.loads(chat(None, ("look", {})).body) | {"usage": {"prompt_tokens": 5000}}
+        return Answer(json.dumps(body))
+
+    path = tmp_path / "cases.yaml"
+    path.write_text("- {id: a, turns: [{prompt: Look., calls: [{name: look, arguments: {}}]}]}")
+    plan = tm.Plan(tools=[TOOL], models=[canned(answer).model()], cases=path, repeats=1, out=tmp_path)
+    task = asyncio.create_task(tm.arun(plan))
+    assert await asyncio.to_thread(second_request.wait, 10)
+    task.cancel()
+    await asyncio.wait([task])
+    assert tm.load_results(tmp_path).run.other_tokens == 5000

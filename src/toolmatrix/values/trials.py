@@ -137,4 +137,4 @@ class Run:
     parts: dict[str, str] = field(default_factory=dict)  # a hash of each thing in the fingerprint
     policy: Json = field(default_factory=dict)
     stopped: str = ""  # why it ended early, in words
-    replaced_tokens: int = 0  # paid for trials that ended in an error, and that a resume has played again
+    other_tokens: int = 0  # paid for, and in no trial's row: cut off by a stop, or replaced on a resume

@@ -22,7 +22,7 @@ class Budget:
 
     def recall(self, run: Run) -> None:
         """Count what a run spent before it was resumed. Where no usage was reported, go by the estimate."""
-        self._spent += run.replaced_tokens
+        self._spent += run.other_tokens
         estimates = self._matrix.estimates
         usual = {alias: cost.tokens // max(cost.requests, 1) for alias, cost in estimates.items()}
         free = {None, *self._matrix.models} - self._live
@@ -53,7 +53,10 @@ class Budget:
         if alias is None or not tokens or not isinstance(self._limit, int):
             return
         self._under_way[alias] -= tokens
-        self._pay(alias, tokens, sum(map(self._tokens_in, exchanges)))
+        self._pay(alias, tokens, self.tokens_in(exchanges))
+
+    def tokens_in(self, exchanges: Iterable[Exchange]) -> int:
+        return sum(map(self._tokens_of, exchanges))
 
     def _pay(self, alias: str, estimated: int, real: int) -> None:
         self._spent += real
@@ -64,7 +67,7 @@ class Budget:
     def _payer(self, job: Job) -> str | None:
         return next((model.alias for model in (job.model, job.source) if model and not model.simulated), None)
 
-    def _tokens_in(self, exchange: Exchange) -> int:
+    def _tokens_of(self, exchange: Exchange) -> int:
         if exchange.model not in self._live or exchange.status != 200:
             return 0
         usage = exchange.reply.usage

@@ -78,7 +78,7 @@ class Runner:
     def _open(self, resumed: Run | None) -> None:
         if resumed:
             # It is described afresh, so that it is decided under today's policy.
-            kept = {name: getattr(resumed, name) for name in ("id", "started", "versions", "replaced_tokens")}
+            kept = {name: getattr(resumed, name) for name in ("id", "started", "versions", "other_tokens")}
             self.run = replace(self.run, **kept)
             self._store.reopen(self.run)
             self._budget.recall(resumed)
@@ -181,10 +181,10 @@ class Runner:
         return Row.of(trial)
 
     def _remember_paying(self, tokens: int) -> None:
-        """A trial that is played again replaces its row, but the budget must not get its tokens back."""
+        """Keep count of tokens that no row will show, so that a resume does not get them back."""
         if tokens:
-            self.run = replace(self.run, replaced_tokens=self.run.replaced_tokens + tokens)
-            self._store.update(self.run.id, "replaced_tokens", self.run.replaced_tokens)
+            self.run = replace(self.run, other_tokens=self.run.other_tokens + tokens)
+            self._store.update(self.run.id, "other_tokens", self.run.other_tokens)
 
     async def _play_when_well(self, job: Job, tokens: int) -> tuple[Trial, Evidence] | None:
         involved = [self._health[model.alias] for model in (job.source, job.model) if model]
@@ -204,7 +204,11 @@ class Runner:
         if not self._budget.reserve(job, tokens):
             self._stopped = f"The budget of {self.plan.budget:,} tokens ran out."
             return None
-        judgement = await play.run()
+        try:
+            judgement = await play.run()
+        except asyncio.CancelledError:
+            self._remember_paying(self._budget.tokens_in(play.loop.exchanges))
+            raise
         self._budget.settle(job, tokens, play.loop.exchanges)
         if not play.loop.exchanges:
             return play.record(judgement)
