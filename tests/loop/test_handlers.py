@@ -7,11 +7,12 @@ import math
 import sqlite3
 import sys
 import threading
-from collections import UserDict, deque, namedtuple
+from collections import UserDict, UserString, deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
 from email import message_from_string
+from enum import Enum
 from functools import partial
 from http import HTTPStatus
 from ipaddress import ip_network
@@ -20,6 +21,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from uuid import UUID
 
+import attrs
+import httpx2
 import numpy as np
 import pandas as pd
 import pytest
@@ -177,6 +180,14 @@ class Version:
         return "Version object (1)"
 
 
+class Page:
+    def __init__(self):
+        self.total = 250
+
+    def __iter__(self):
+        return iter([1, 2])
+
+
 def rows(query):
     db = sqlite3.connect(":memory:")
     db.row_factory = sqlite3.Row
@@ -202,6 +213,11 @@ async def async_pages(order):
     ("value", "sent"),
     [
         (np.arange(2000), list(range(2000))),
+        (np.array(["2026-01-02"], "datetime64[ns]"), ["2026-01-02T00:00:00.000000000"]),
+        ([np.dtype("int8"), np.datetime64("2026-01-02"), UserString("a")], ["int8", "2026-01-02", "a"]),
+        ([*Enum("State", "OPEN SHIPPED"), *Enum("Unit", {"KG": "kg"})], ["OPEN", "SHIPPED", "kg"]),
+        (httpx2.QueryParams("a=1&a=2"), [["a", "1"], ["a", "2"]]),
+        (attrs.make_class("Sums", ["paid"])(5), {"paid": 5}),
         (rows("SELECT 5 paid, 7 owed"), [{"paid": 5, "owed": 7}]),
         (namedtuple("Sums", "paid owed")(5, 7), {"paid": 5, "owed": 7}),
         (written("paid\n5\n"), "paid\n5\n"),
@@ -241,7 +257,8 @@ def test_a_cursor_is_read_in_the_thread_that_made_it(refund):
 
 
 @pytest.mark.parametrize(
-    "value", [Row(), Closed(), Version(), rows("SELECT 1 a, 2 a"), b"\xff", {1: "a", "1": "b"}, [count()]]
+    "value",
+    [Row(), Closed(), Version(), Page(), rows("SELECT 1 a, 2 a"), b"\xff", {1: "a", "1": "b"}, [count()]],
 )
 def test_a_result_with_no_json_form_is_a_clear_error_and_its_write_stays_done(refund, value, monkeypatch):
     monkeypatch.setattr(results, "MAX_ITEMS", 100)
@@ -294,9 +311,16 @@ def test_async_handlers_keep_their_event_loop_from_call_to_call(canned):
     assert len({ask(canned, which_loop).content for _ in range(3)}) == 1
 
 
-@pytest.mark.parametrize("order", [{}, {"order": None}, {"order": ""}])
+def test_a_key_field_that_is_null_is_the_same_as_one_left_out(refund):
+    schema = {"type": "object", "properties": {"order": {}, "line": {}}}
+    calls = {"order": 1}, {"order": 1, "line": None}, {"order": 1, "line": 0}
+    statuses = refund(lambda **arguments: "ok", *calls, schema=schema, key_fields=("order", "line"))
+    assert statuses == ["ran", "replayed", "ran"]
+
+
+@pytest.mark.parametrize("order", [{}, {"order": None}, {"order": ""}, {"order": []}, {"currency": "USD"}])
 def test_key_fields_that_are_left_empty_do_not_make_two_writes_one(refund, order):
-    schema = {"type": "object", "properties": {"order": {}, "invoice": {}}}
+    schema = {"type": "object", "properties": {"order": {}, "invoice": {}, "currency": {"default": "EUR"}}}
     calls = [order | {"invoice": invoice} for invoice in "ABB"]
-    statuses = refund(lambda **arguments: "ok", *calls, schema=schema, key_fields=("order",))
+    statuses = refund(lambda **arguments: "ok", *calls, schema=schema, key_fields=("order", "currency"))
     assert statuses == ["ran", "ran", "replayed"]

@@ -1,8 +1,10 @@
 """An async write that is given up while a thread of its own is at work."""
 
 import asyncio
+import multiprocessing
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import anyio.to_thread
 import pytest
@@ -184,3 +186,41 @@ async def test_a_cancelled_write_starts_no_further_thread_and_leaves_the_loop_as
             await asyncio.sleep(0.01)
     assert sent == ["one"]
     assert asyncio.get_running_loop().run_in_executor == original
+
+
+def test_threads_that_start_after_the_time_limit_do_not_put_the_cancellation_off(canned):
+    log, ledger = [], tm.Ledger()
+
+    async def debit():
+        while True:
+            await asyncio.to_thread(time.sleep, 0.05)
+
+    debit_then_close(canned, "run_loop", debit, log, ledger)
+    assert (log, len(ledger.unsettled())) == (["close"], 1)
+
+
+def test_a_write_keeps_the_late_result_of_a_write_inside_it(canned):
+    log, ledger = [], tm.Ledger()
+
+    @tm.write_once(ledger=tm.Ledger())
+    async def book():
+        return await asyncio.to_thread(slow_debit(log))
+
+    async def debit():
+        with tm.operation("order-42"):
+            return await book()
+
+    debit_then_close(canned, "run_loop", debit, log, ledger)
+    assert (log, ledger.writes("order-42")[0].result) == (["debit", "close"], "debited")
+
+
+def test_the_next_write_waits_for_a_process_of_a_pool(canned):
+    log, ledger = [], tm.Ledger()
+
+    async def debit():
+        await asyncio.get_running_loop().run_in_executor(pool, time.sleep, 0.6)
+        log.append("debit")
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        debit_then_close(canned, "run_loop", debit, log, ledger)
+    assert log == ["debit", "close"]

@@ -9,7 +9,8 @@ import typing
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
+from decimal import Decimal
 
 import pydantic
 import pytest
@@ -347,3 +348,24 @@ def test_writes_that_differ_only_in_a_masked_or_omitted_field_are_two_writes():
             change(login)
     assert done == logins
     assert "made-up" not in repr(ledger.writes("a"))
+
+
+def test_a_write_is_known_by_its_arguments_class_and_not_by_how_a_number_is_spelt():
+    freeze, close = (make_dataclass(name, ["account"]) for name in ("Freeze", "Close"))
+    done = []
+    apply = tm.write_once(ledger=tm.Ledger(), name="apply")(lambda change: done.append(change))
+    with tm.operation("a"):
+        for change in (freeze("A"), close("A"), Decimal("10.5"), Decimal("10.50")):
+            apply(change)
+    assert done == [freeze("A"), close("A"), Decimal("10.5")]
+
+
+def test_an_iterator_is_not_used_up_for_a_key_or_for_the_ledger():
+    def upload(name, lines):
+        return {"lines": map(str.upper, lines)}
+
+    with tm.operation("a"):
+        with pytest.raises(tm.InputError, match="read only once"):
+            tm.write_once(ledger=tm.Ledger())(upload)("a.txt", iter("ab"))
+        keyed = tm.write_once(ledger=tm.Ledger(), key_fields="name")(upload)
+        assert list(keyed("a.txt", iter("ab"))["lines"]) == ["A", "B"]

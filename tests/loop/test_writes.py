@@ -16,6 +16,8 @@ from canned import QUICK, ROOT, TICKET, TOOLS, chat, error, results_in
 
 import toolmatrix as tm
 from toolmatrix.loop import ledger as ledgers
+from toolmatrix.loop.ledger_rows import Write
+from toolmatrix.values import digest
 
 WRITE = ("create_ticket", TICKET)
 REWORDED = ("create_ticket", TICKET | {"summary": "A broken mug."})
@@ -331,3 +333,19 @@ def test_a_history_is_looked_up_with_one_read_of_the_ledger(canned, desk):
     ledger.writes = lambda operation: reads.append(operation) or read(operation)
     tm.run_loop([*messages, {"role": "user", "content": "Thanks."}], models=model, ledger=ledger, **options)
     assert reads == ["a"]
+
+
+def test_a_key_that_counted_an_empty_key_field_still_matches(canned):
+    ledger, arguments = tm.Ledger(), '{"line":null,"order":1}'
+    key = digest(["order-42", "refund", arguments, 0], length=32)  # as format 1 made it
+    ledger.record(Write("order-42", key, "refund", arguments), "done", "refunded")
+    schema = {"type": "object", "properties": {"order": {}, "line": {}}}
+    turn = tm.run_loop(
+        "Go.",
+        tools=[tm.Tool("refund", "", schema, "write", key_fields=("order", "line"))],
+        handlers={"refund": lambda **arguments: "again"},
+        models=canned(chat(None, ("refund", {"order": 1, "line": None})), chat("Done.")).model(),
+        operation="order-42",
+        ledger=ledger,
+    )
+    assert [(result.status, result.key) for result in turn.results] == [("replayed", key)]

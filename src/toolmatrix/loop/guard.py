@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ from .ledger import Ledger
 from .ledger_rows import Write
 
 POLL_SECONDS = 0.05
+
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
 class Identity(NamedTuple):
@@ -42,13 +44,18 @@ def identity_of(tool: Tool, arguments: Json) -> Identity:
         for name, schema in properties.items()
         if isinstance(schema, dict) and "default" in schema
     }
-    # Key fields that are all left empty name nothing, and would make different writes pass for one.
-    by_key_fields = any(arguments.get(name, defaults.get(name)) not in (None, "") for name in tool.key_fields)
-    identifying = {}
-    for name, value in arguments.items():
-        counts = name in tool.key_fields if by_key_fields else name != KEY
-        if counts and not (name in defaults and canonical(value) == canonical(defaults[name])):
-            identifying[name] = value
+    keys = {name: arguments[name] for name in tool.key_fields if arguments.get(name) not in _EMPTY}
+    # Key fields that are left empty name nothing, and would make different writes pass for one.
+    needed = [name for name in tool.key_fields if defaults.get(name) in _EMPTY]
+    if tool.key_fields and (not needed or any(name in keys for name in needed)):
+        counted = keys
+    else:
+        counted = {name: value for name, value in arguments.items() if name != KEY or name in keys}
+    identifying = {
+        name: value
+        for name, value in counted.items()
+        if name not in defaults or canonical(value) != canonical(defaults[name])
+    }
     return Identity(tool.name, canonical(identifying))
 
 
@@ -203,7 +210,7 @@ class Guard:
         number = self._number(ask)
         if number is None:
             return self._doubt(ledger, ask)
-        write = self._row_for(ask, number)
+        write = self._as_recorded(ledger, ask, self._row_for(ask, number))
         in_the_way = ledger.claim(write, partial(self._obstacles, write))
         if not in_the_way:
             return Claim(ledger, write)
@@ -212,6 +219,15 @@ class Guard:
         if time.monotonic() < deadline and in_the_way[0].running:
             return None
         return self._answer(ask, write, in_the_way)
+
+    def _as_recorded(self, ledger: Ledger, ask: Ask, write: Write) -> Write:
+        """Keep the key that a ledger has for this write. Those of format 1 counted empty key fields."""
+        if any(ask.arguments.get(name) in _EMPTY for name in ask.tool.key_fields):
+            for row in ledger.writes(self.operation):
+                is_alike = (row.tool, row.number) == (write.tool, write.number)
+                if is_alike and identity_of(ask.tool, json.loads(row.arguments)) == ask.identity:
+                    return replace(write, key=row.key)
+        return write
 
     def _doubt(self, ledger: Ledger, ask: Ask) -> Answer:
         self._doubted = ask.identity

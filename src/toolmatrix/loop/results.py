@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from decimal import MAX_PREC, Context, Decimal
 from enum import Enum
 from itertools import islice
 from types import SimpleNamespace
@@ -27,22 +28,29 @@ _EXPORTS: tuple[tuple[str, dict[str, Any]], ...] = (
     ("to_dict", {}),  # the objects of many SDKs
     ("tolist", {}),  # numpy's arrays and scalars
     ("_asdict", {}),  # named tuples, and SQLAlchemy's rows
+    ("multi_items", {}),  # a query or headers in which a name is repeated
     ("getvalue", {}),  # StringIO and BytesIO
     ("as_string", {}),  # an e-mail
 )
 # By package, the classes whose text is all that there is to them. Another object's may be a mere label.
 _WHOLE_AS_TEXT = {
     "builtins": ("complex", "BaseException"),
+    "collections": ("UserString",),
     "datetime": ("date", "time", "timedelta", "tzinfo"),
     "decimal": ("Decimal",),
     "fractions": ("Fraction",),
     "ipaddress": ("_IPAddressBase",),
     "pathlib": ("PurePath",),
+    "subprocess": ("CompletedProcess",),
     "uuid": ("UUID",),
     "bson": ("ObjectId", "Decimal128"),
+    "bs4": ("Tag",),
+    "dateutil": ("relativedelta",),
     "httpx": ("URL",),
     "httpx2": ("URL",),
-    "pandas": ("Period", "Interval", "NAType"),
+    "numpy": ("dtype", "longdouble", "datetime64", "timedelta64"),
+    "packaging": ("Version",),
+    "pandas": ("Period", "Interval", "NAType", "ExtensionDtype"),
     "pydantic": ("_BaseUrl", "_BaseMultiHostUrl"),
     "yarl": ("URL",),
 }
@@ -65,13 +73,14 @@ def result_value(text: str) -> Any:
 
 def plain_data(value: Any, export: Export | None = None) -> Any:
     """Convert a value to JSON data with nothing left out, or raise InputError."""
-    if isinstance(value, Enum):
-        return plain_data(value.value, export)
+    if isinstance(value, Enum):  # a value such as auto()'s 1 would tell the reader nothing
+        tells = isinstance(value, int | float) or isinstance(value.value, str)
+        return plain_data(value.value, export) if tells else value.name or str(value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         return _plain_number(value)
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not _repeats_keys(value):
         return _plain_object(value, export)
     if isinstance(value, bytes | bytearray):
         return _plain_bytes(value)
@@ -83,16 +92,37 @@ def plain_data(value: Any, export: Export | None = None) -> Any:
 
 
 def identifying_data(value: Any) -> Any:
-    """As `plain_data`, but values that differ only in what they hide still come out different."""
-    return plain_data(value, _with_what_it_hides)
+    """As `plain_data`, but values come out alike only if they mean the same, and nothing is used up."""
+    return plain_data(value, _identifying)
 
 
-def _with_what_it_hides(value: Any) -> Any:
+def copied_data(value: Any) -> Any:
+    """As `plain_data`, for a value that somebody else has yet to read."""
+    return plain_data(value, _copied)
+
+
+def _identifying(value: Any) -> Any:
     if hasattr(value, "get_secret_value"):  # as a hash, since a write's arguments may be shown to the model
         return digest(value.get_secret_value(), length=32)
-    if hasattr(type(value), "model_dump") and isinstance(value, Iterable):  # its dump masks and omits fields
-        return dict(value)
+    if isinstance(value, Decimal):
+        return str(value.normalize(Context(prec=MAX_PREC)))
+    is_model = hasattr(type(value), "model_dump") and isinstance(value, Iterable)
+    data = dict(value) if is_model else _copied(value)  # a model's dump masks some fields, and omits others
+    return {type(value).__name__: data} if isinstance(data, dict) else data
+
+
+def _copied(value: Any) -> Any:
+    if _is_read_once(value):
+        raise InputError(f"a value of type {type(value).__name__} can be read only once")
     return _exported(value)
+
+
+def _is_read_once(value: Any) -> bool:
+    return isinstance(value, Iterator) and not hasattr(value, "getvalue")
+
+
+def _repeats_keys(mapping: Any) -> bool:
+    return hasattr(mapping, "multi_items") and len(mapping.multi_items()) > len(mapping)
 
 
 def _plain_number(number: float) -> float | str | None:
@@ -122,22 +152,34 @@ def _plain_bytes(data: bytes | bytearray) -> str:
 def _exported(value: Any) -> Any:
     """Take one step from an object towards plain data."""
     kind = type(value)
+    if any(map(_is_whole_as_text, kind.__mro__)):
+        return str(value)
     if is_dataclass(kind):
         return {field.name: getattr(value, field.name) for field in fields(kind)}
+    if hasattr(kind, "__attrs_attrs__"):
+        return {field.name: getattr(value, field.name) for field in kind.__attrs_attrs__}
     if isinstance(value, SimpleNamespace):
         return vars(value)
     if hasattr(kind, "itertuples"):  # a pandas frame; its other forms drop the index or repeated labels
         return value.to_dict(orient="split")
+    if kind.__name__ == "ndarray" and value.dtype.kind in "Mm":  # as a list, its times would be bare numbers
+        return value.astype(str)
     for method, options in _EXPORTS:
         if hasattr(kind, method):
             return getattr(value, method)(**options)
-    if any(map(_is_whole_as_text, kind.__mro__)):
-        return str(value)
     if hasattr(kind, "keys") and hasattr(kind, "__getitem__"):  # a database's row
         return _by_column(value)
-    if isinstance(value, Iterable):
+    if isinstance(value, Iterable) and not _has_more_than_items(value):
         return _limited(list(islice(value, MAX_ITEMS + 1)))
     raise InputError(f"a value of type {kind.__name__} has no JSON form")
+
+
+def _has_more_than_items(value: Iterable[Any]) -> bool:
+    """Tell whether it holds data beside its items, as a page of results holds a total."""
+    if isinstance(value, Iterator | Sequence):
+        return False
+    public = (item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_"))
+    return any(isinstance(item, str | int | float) for item in public)
 
 
 def _is_whole_as_text(kind: type) -> bool:
@@ -153,7 +195,7 @@ def _by_column(row: Any) -> dict[Any, Any]:
 
 def drained(result: Any) -> Any:
     """Run a generator or other iterator to its end, since that is where its handler does the work."""
-    if isinstance(result, Iterator) and not hasattr(result, "getvalue"):
+    if _is_read_once(result):
         return _limited(list(islice(result, MAX_ITEMS + 1)))
     return result
 

@@ -20,7 +20,7 @@ from .claims import ENCLOSING, Claim, mark_origin, off_the_loop
 from .guard import Ask, Guard, Identity
 from .handlers import KEY
 from .ledger import Ledger, open_ledger
-from .results import drained, drained_async, identifying_data, plain_data, result_value
+from .results import copied_data, drained, drained_async, identifying_data, result_value
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -335,7 +335,7 @@ class _Refused(InputError, NothingHappened):
 def _stored(result: Any) -> str:
     """Always JSON, so that the text "42" does not come back as a number."""
     try:
-        return json.dumps(plain_data(result))
+        return json.dumps(copied_data(result))
     except Exception:
         problem = f"The write was made, but its result, of type {type(result).__name__}, could not be kept."
         return unsendable_content(problem)
