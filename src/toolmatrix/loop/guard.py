@@ -38,12 +38,7 @@ class Identity(NamedTuple):
 
 def identity_of(tool: Tool, arguments: Json) -> Identity:
     """Leave out what does not tell writes apart: a default that was spelled out, and a model's own key."""
-    properties = tool.parameters.get("properties", {})
-    defaults = {
-        name: schema["default"]
-        for name, schema in properties.items()
-        if isinstance(schema, dict) and "default" in schema
-    }
+    defaults = _defaults_of(tool)
     keys = {name: arguments[name] for name in tool.key_fields if arguments.get(name) not in _EMPTY}
     # Key fields that are left empty name nothing, and would make different writes pass for one.
     needed = [name for name in tool.key_fields if defaults.get(name) in _EMPTY]
@@ -59,12 +54,19 @@ def identity_of(tool: Tool, arguments: Json) -> Identity:
     return Identity(tool.name, canonical(identifying))
 
 
+def _defaults_of(tool: Tool) -> Json:
+    return {
+        name: schema["default"]
+        for name, schema in tool.parameters.get("properties", {}).items()
+        if isinstance(schema, dict) and "default" in schema
+    }
+
+
 def _flips_a_switch(tool: Tool, one: Identity, other: Identity) -> bool:
     """Tell whether two writes differ only in arguments that are true in one and false in the other."""
     if one.tool != other.tool:
         return False
-    properties = tool.parameters["properties"]
-    defaults = {name: schema["default"] for name, schema in properties.items()}
+    defaults = _defaults_of(tool)
     first, second = (defaults | json.loads(each.arguments) for each in (one, other))
     pairs = [(first.get(name), second.get(name)) for name in first | second]
     return all(isinstance(a, bool) and isinstance(b, bool) for a, b in pairs if a != b)

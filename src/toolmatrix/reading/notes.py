@@ -1,11 +1,11 @@
 """The reasons, conditions and advice of a verdict. Each is a value, and `phrases` puts it into words."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from ..values import ModeName, Outcome, Row, Run
+from ..values.sequences import commonest
 
 ReasonKind = Literal[
     "unsafe",
@@ -93,9 +93,9 @@ def failures_in(rows: Iterable[Row]) -> Share:
 
 
 def commonest_mode(rows: Sequence[Row], outcome: Outcome) -> ModeName | None:
-    """Find the commonest deciding mode. Ties go by name, so the order of trials plays no part."""
-    modes = Counter(row.modes[0] for row in rows if row.outcome == outcome and row.modes)
-    return max(sorted(modes), key=modes.__getitem__, default=None)
+    """Find the commonest deciding mode."""
+    modes = commonest(row.modes[0] for row in rows if row.outcome == outcome and row.modes)
+    return next(iter(modes), None)
 
 
 def unfinished(run: Run, trials: int) -> list[Note]:

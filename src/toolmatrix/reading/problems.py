@@ -1,13 +1,13 @@
 """What went wrong in a run, grouped by cause. None of it is a decision: that is `decision`'s."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from ..values import MODES, ModeName
+from ..values.sequences import commonest
 from . import audits
 from .kinds import Kind
 from .notes import Note
@@ -57,11 +57,6 @@ def ranked_reasons(trials: pd.DataFrame, run_kind: Kind) -> list[Reason]:
         return min(map(_mildness, groups[title])), -len(groups[title]), title
 
     return [_reason(title, groups[title], run_kind) for title in sorted(groups, key=rank)]
-
-
-def commonest(names: Iterable[str]) -> dict[str, int]:
-    """Count names, the commonest first. Ties go by name, so the order in which trials ended plays no part."""
-    return dict(sorted(Counter(names).items(), key=lambda pair: (-pair[1], pair[0])))
 
 
 def _mildness(trial: Any) -> tuple[bool, bool, int]:

@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from ..values.sequences import commonest
 from ..values.text import visible
 from ..values.wording import counted, listed
 from . import audits
 from .kinds import SCRIPTED_SUITES, kind_of
-from .problems import Reason, commonest, ranked_reasons
+from .problems import Reason, ranked_reasons
 from .rates import wilson
 from .results import Results
 from .statuses import STATUSES, status_of_group, statuses
@@ -100,14 +101,20 @@ def tool_cells(results: Results) -> pd.DataFrame:
     return table.loc[order].reset_index(drop=True)
 
 
+def worst_rows(table: pd.DataFrame, by: Sequence[str], most: int) -> tuple[pd.DataFrame, int]:
+    """Keep the rows of a tally for the `most` groups that fail most, and count the groups left out."""
+    groups = table.groupby(list(by), observed=True, sort=False)
+    if groups.ngroups <= most:
+        return table, 0
+    ranked = groups[["failed", "errors"]].sum().reset_index().nlargest(most, ["failed", "errors"])
+    return table[groups.ngroup().isin(ranked.index)], groups.ngroups - most
+
+
 def worst_cases(table: pd.DataFrame, most: int) -> tuple[pd.DataFrame, str]:
     """Keep the rows of `cells` for at most so many cases, and give a sentence on any that were left out."""
-    groups = table.groupby(["suite", "case"], observed=True, sort=False)
-    if groups.ngroups <= most:
-        return table, ""
-    ranked = groups[["failed", "errors"]].sum().reset_index().nlargest(most, ["failed", "errors"])
-    note = f"Shown: the {most} of {groups.ngroups:,} cases with the most failures. An export has them all."
-    return table[groups.ngroup().isin(ranked.index)], note
+    kept, left_out = worst_rows(table, ["suite", "case"], most)
+    note = f"Shown: the {most} of {most + left_out:,} cases with the most failures. An export has them all."
+    return kept, note if left_out else ""
 
 
 def reasons(results: Results, n: int | None = 3) -> list[Reason]:

@@ -86,7 +86,7 @@ class Runner:
             self.run = self._store.begin(self.run)
         self._store.finish(self.run.id, "It has not finished.")  # what a reader sees if we are killed
         self._stored = self._store.finished(self.run.id) if resumed else {}
-        self._earlier_errors = self._store.errors(self.run.id)
+        self._earlier_errors = self._store.errors(self.run.id) if resumed else {}
 
     async def _lanes(self) -> None:
         self._group = asyncio.TaskGroup()

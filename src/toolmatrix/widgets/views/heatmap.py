@@ -3,14 +3,13 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-import pandas as pd
 from markupsafe import Markup
 
 from ...charts.grid import rate_tile
 from ...charts.theme import COLOURS
 from ...reading.results import Results
 from ...reading.statuses import STATUSES
-from ...reading.summary import aliases, cells, simulated_note, tool_cells
+from ...reading.summary import aliases, cells, simulated_note, tool_cells, worst_rows
 from ...reading.views import CELL
 from ...reading.wording import one_line, wrap_name
 from .controls import html, joined, key, note
@@ -33,7 +32,7 @@ def heatmap(results: Results, *, by_tool: bool, most_cells: int) -> Heatmap:
     models = aliases(results)
     fields = ["tool", "model"] if by_tool else CELL
     tallied = tool_cells(results) if by_tool else cells(results)
-    tallied, left_out = _worst_rows(tallied, fields[:-1], max(most_cells // max(len(models), 1), 1))
+    tallied, left_out = worst_rows(tallied, fields[:-1], max(most_cells // max(len(models), 1), 1))
     sections: dict[Any, dict[Any, dict[Any, Markup]]] = defaultdict(lambda: defaultdict(dict))
     for cell in tallied.itertuples():
         *row, model = parts = [getattr(cell, name) for name in fields]
@@ -52,14 +51,6 @@ def heatmap(results: Results, *, by_tool: bool, most_cells: int) -> Heatmap:
     if by_tool:
         about.append(_TOOLS_LEAVE_OUT)
     return Heatmap(table, _signs(set(tallied["status"])) + note(" ".join(filter(None, about))), left_out)
-
-
-def _worst_rows(tallied: pd.DataFrame, row: list[str], most: int) -> tuple[pd.DataFrame, int]:
-    groups = tallied.groupby(row, observed=True, sort=False)
-    if groups.ngroups <= most:
-        return tallied, 0
-    worst = groups[["failed", "errors"]].sum().reset_index().nlargest(most, ["failed", "errors"])
-    return tallied[groups.ngroup().isin(worst.index)], groups.ngroups - most
 
 
 def _signs(statuses: set[str]) -> Markup:
